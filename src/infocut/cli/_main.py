@@ -1,0 +1,38 @@
+"""The command group, and the one place where errors become a line and an exit status."""
+
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from infocut.cli._report import report
+from infocut.cli._scan import scan
+from infocut.cli._terminal import printable
+from infocut.core.errors import InputError, MissingExtraError
+from infocut.core.version import VERSION
+
+
+@click.group(commands=[scan, report], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(VERSION, prog_name="infocut")
+def commands() -> None:
+    """Measure mutual information, and turn it into decisions."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        commands.main(arguments or ["--help"], "infocut", standalone_mode=False, obj=list(arguments))
+    except click.ClickException as error:
+        _stop(error.format_message(), 2)
+    except (InputError, MissingExtraError) as error:
+        _stop(str(error), 2)
+    except MemoryError:
+        _stop("There is not enough memory. Use fewer samples, a smaller crop or fewer jobs.", 1)
+    except click.Abort:
+        _stop("Interrupted.", 130)
+
+
+def _stop(message: str, status: int) -> NoReturn:
+    click.echo(f"infocut: {printable(message)}", err=True)
+    sys.exit(status)

@@ -1,0 +1,48 @@
+"""Reading option values as people type them, and checking outputs before the work starts."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from infocut.core.errors import InputError
+from infocut.core.limits import MAX_FEATURES
+
+OUTPUT_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
+
+
+def parse_shape(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[int, ...] | None:
+    if text is None:
+        return None
+    lengths = re.split(r"\s*[x\u00d7,*]\s*|\s+", text.lower().strip("()[] ,"))
+    if not all(re.fullmatch(r"0*[1-9]\d{0,8}", length) for length in lengths):
+        raise click.BadParameter(f"{text!r} is not a shape such as 28x28.")
+    return tuple(map(int, lengths))
+
+
+def parse_sizes(_context: click.Context, _option: click.Parameter, text: str | None) -> list[int] | None:
+    if text is None:
+        return None
+    sizes: list[int] = []
+    for item in re.split(r"\s*,\s*|\s+", text.strip()):
+        match = re.fullmatch(r"(\d{1,9})(?:(?::|-|\.\.)(\d{1,9})(?::([1-9]\d{0,8}))?)?", item)
+        if match is None or int(match[1]) > int(match[2] or match[1]):
+            raise click.BadParameter(f"{item!r} is not a size or a rising range. Try 1:26, 2:26:4 or 1,5,10.")
+        last = int(match[2] or match[1])
+        if last > MAX_FEATURES:
+            raise click.BadParameter(f"No grid has a cut of size {last}.")
+        sizes += range(int(match[1]), last + 1, int(match[3] or 1))
+    return sizes
+
+
+def require_writable(outputs: Iterable[Path | None], inputs: Iterable[str | Path]) -> None:
+    taken = {Path(path).resolve() for path in inputs}
+    for path in filter(None, outputs):
+        target = path.resolve()
+        if target in taken:
+            raise InputError(f"{path} is also an input or another output, and would be lost. Choose another name.")
+        taken.add(target)
+        if not path.exists() and not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
+            raise InputError(f"{path} cannot be written: {path.parent} is not a folder that you can write to.")

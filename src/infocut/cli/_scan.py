@@ -1,0 +1,147 @@
+"""`infocut scan`."""
+
+import shlex
+from dataclasses import fields as dataclass_fields
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from infocut import cuts, fields, scaling
+from infocut.cli._options import OUTPUT_FILE, parse_shape, parse_sizes, require_writable
+from infocut.cli._terminal import print_curve, printable
+from infocut.core.errors import InputError
+from infocut.estimators._names import BY_NAME
+from infocut.io import Samples, read_samples
+from infocut.report import write_report
+from infocut.scaling._scan import CUT_FAMILIES
+
+_FIELD_PREFIX = "field:"
+_FIELD_SAMPLES = 70_000
+_FILE_OPTIONS = ("key", "crop", "color", "channel_axis")
+# The flag that sets each field of an estimator.
+_ESTIMATOR_FLAGS = {
+    "copula": "--copula",
+    "bias_correction": "--no-bias-correction",
+    "recipe": "--recipe",
+    "readout": "--readout",
+    "device": "--device",
+}
+
+
+def _choice(*names: str) -> "click.Choice[str]":
+    return click.Choice(names, case_sensitive=False)
+
+
+@click.command(epilog=f"\b\nFields: {', '.join(fields.PRESETS[:3])},\n{', '.join(fields.PRESETS[3:])}.")
+@click.argument("data", nargs=-1, required=True)
+@click.option("--estimator", type=_choice("auto", *BY_NAME), default="auto", help="How to estimate MI.")
+@click.option("--cuts", "family", default="auto", help="squares, rows, columns, prefixes, or an .npy file of masks.")
+@click.option("--sizes", callback=parse_sizes, help="Such as 1:26 (both ends count), 2:26:4 or 1,5,10.")
+@click.option("--shape", callback=parse_shape, help="The grid of a field or of flat rows, such as 28x28.")
+@click.option("--crop", callback=parse_shape, help="Keep each sample's centre, such as 28x28.")
+@click.option("--color/--gray", " /--grey", default=None, help="Keep channels together, or take luminance (default).")
+@click.option("--channel-axis", help="An array's axis of channels (0 holds the samples), auto or none.")
+@click.option("--key", multiple=True, help="The array to read from an .npz file. Repeat it to join several.")
+@click.option(
+    "--samples",
+    type=click.IntRange(min=1),
+    help=f"How many to pick at random from files, or to draw from a field (default {_FIELD_SAMPLES}).",
+)
+@click.option("--coupling", type=float, help="A field's coupling q, in place of the preset's.")
+@click.option("--copula", is_flag=True, default=None, help="Gaussian: use the normal scores of ranks.")
+@click.option("--no-bias-correction", "uncorrected", is_flag=True, help="Gaussian: eq. 34 as the paper has it.")
+@click.option("--recipe", type=_choice("tuned", "paper"), help="Classifier: ours (default), or the authors'.")
+@click.option("--readout", type=_choice("dv", "direct"), help="Classifier: eq. 30 (default), or eq. 29.")
+@click.option("--device", help="Classifier: a PyTorch device, such as cuda.")
+@click.option("--repeats", type=click.IntRange(min=1), default=1, help="Classifier: fits of each cut.")
+@click.option("--seed", type=click.IntRange(min=0), default=0, help="For all that is random (default 0).")
+@click.option("--jobs", type=int, default=-1, help="Fits to run at once (default: one a core).")
+@click.option("--report", type=OUTPUT_FILE, help="Write an HTML report.")
+@click.option("--output", "-o", type=OUTPUT_FILE, help="Save the result as JSON.")
+@click.option("--json", "as_json", is_flag=True, help="Print the saved format in place of the table.")
+@click.pass_obj
+def scan(arguments: list[str], /, data: tuple[str, ...], family: str, **options: Any) -> None:
+    """Measure how MI grows across cuts of DATA, and name its law.
+
+    DATA is one or more .npy, .npz or IDX files or folders of PNG or JPEG images, or a built-in
+    field such as field:neighbor-strong.
+    """
+    require_writable([options["report"], options["output"]], [*data, family])
+    curve = scaling.scan(
+        _open_field(data, options) if data[0].lower().startswith(_FIELD_PREFIX) else _open_files(data, options),
+        _open_cuts(family),
+        estimator=_configure_estimator(options),
+        sizes=options["sizes"],
+        n_repeats=options["repeats"],
+        rng=options["seed"],
+        n_jobs=options["jobs"],
+    )
+    curve = replace(curve, settings={"command": shlex.join(["infocut", *arguments]), **curve.settings})
+    try:
+        if options["output"]:
+            curve.save(options["output"])
+        if options["report"]:
+            write_report(curve, options["report"])
+    finally:
+        # Files come first in case the pipe closes, and a file that fails must not cost the result.
+        if options["as_json"]:
+            click.echo(curve.to_json())
+        else:
+            print_curve(curve)
+    if options["report"] and not options["as_json"]:
+        click.echo(f"\nReport: {printable(str(options['report']))}")
+
+
+def _open_field(data: tuple[str, ...], options: dict[str, Any]) -> Samples:
+    if len(data) > 1:
+        raise InputError(f"{data[0]} cannot be joined with other data. Scan one field at a time.")
+    for name in _FILE_OPTIONS:
+        if options[name]:
+            raise InputError(f"--{name.replace('_', '-')} is for files. A field takes --shape and --coupling.")
+    field = fields.preset(data[0][len(_FIELD_PREFIX) :], options["shape"] or (28, 28), options["coupling"])
+    return field.stream(options["samples"] or _FIELD_SAMPLES, rng=options["seed"])
+
+
+def _open_files(data: tuple[str, ...], options: dict[str, Any]) -> Samples:
+    if options["coupling"] is not None:
+        raise InputError("--coupling is for a built-in field, such as field:neighbor.")
+    axis = (options["channel_axis"] or "auto").lower()
+    if axis not in ("auto", "none") and not axis.removeprefix("-").isdecimal():
+        raise InputError(f"--channel-axis must be a number such as -1, auto or none, not {axis!r}.")
+    return read_samples(
+        data,
+        key=options["key"],
+        shape=options["shape"],
+        channel_axis="auto" if axis == "auto" else None if axis == "none" else int(axis),
+        crop=options["crop"],
+        color=bool(options["color"]),
+        n_samples=options["samples"],
+        rng=options["seed"],
+    )
+
+
+def _open_cuts(family: str) -> str | cuts.Cuts:
+    if family.lower() in CUT_FAMILIES or not (Path(family).suffix or Path(family).is_file()):
+        return family
+    masks = read_samples(family, channel_axis=None).to_array()
+    try:
+        return cuts.from_masks(masks)
+    except InputError as error:
+        raise InputError(f"{family}: {error}") from None
+
+
+def _configure_estimator(options: dict[str, Any]) -> Any:
+    """The estimator named, or the one that the flags given belong to."""
+    options = {**options, "bias_correction": False if options["uncorrected"] else None}
+    settings = {name: options[name] for name in _ESTIMATOR_FLAGS if options[name] is not None}
+    if not settings:
+        return options["estimator"]
+    for name, kind in BY_NAME.items():
+        accepted = {field.name for field in dataclass_fields(kind)}
+        if options["estimator"] in ("auto", name) and settings.keys() <= accepted:
+            return kind(**settings)
+    flags = " and ".join(_ESTIMATOR_FLAGS[name] for name in settings)
+    owner = "one estimator" if options["estimator"] == "auto" else f"the {options['estimator']} estimator"
+    raise InputError(f"{flags} cannot be used with {owner}. See infocut scan --help.")

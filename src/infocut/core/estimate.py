@@ -1,0 +1,46 @@
+"""One measured value."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from infocut.core.saving import Result
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Estimate(Result):
+    """An estimate of mutual information.
+
+    Attributes
+    ----------
+    nats : float
+        The value. It may be negative by chance, and is not clipped.
+    stderr : float or None
+        Its standard error in nats, or None when that is unknown.
+    n_samples : int
+    estimator : str
+        The name of the estimator that made it.
+    notes : tuple of str
+        When to distrust the number, and what to do instead.
+    reliable : bool
+        False when the estimator is known to have failed here, by more than `stderr` shows.
+    details : mapping of str to float
+        Other values from the same fit, such as the classifier's ``direct_nats`` and ``dv_nats``.
+    """
+
+    nats: float
+    stderr: float | None
+    n_samples: int
+    estimator: str
+    notes: tuple[str, ...] = ()
+    reliable: bool = True
+    details: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def bits(self) -> float:
+        return self.nats / math.log(2)
+
+    def __repr__(self) -> str:
+        error = "" if self.stderr is None else f" +/- {self.stderr:.2g}"
+        head = f"Estimate({self.nats:.4g}{error} nats, {self.estimator}, {self.n_samples:,} samples)"
+        return "\n".join([head, *(f"  Note: {note}" for note in self.notes)])

@@ -1,0 +1,130 @@
+"""A data set that is read a batch at a time, so that nothing has to hold all of it."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from infocut.core.arrays import Array, Floats, as_numeric, require_finite, spell_shape
+from infocut.core.errors import InputError
+from infocut.core.limits import MAX_VALUES_IN_MEMORY
+from infocut.core.progress import progress_bar
+
+_VALUES_PER_BATCH = 2**20
+
+
+def batch_rows(shape: tuple[int, ...]) -> int:
+    """Samples in a batch: few enough to stay near the cache, enough to keep BLAS busy."""
+    n_features = math.prod(shape)
+    return max(_VALUES_PER_BATCH // n_features, min(512, 16 * _VALUES_PER_BATCH // n_features), 1)
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Samples from files, a field or an array. Pass them to `infocut.scan`, or call `to_array`."""
+
+    # Each call starts again, and yields the same finite values in one dtype.
+    _read: Callable[[], Iterator[Array]] = field(repr=False)
+    n_samples: int
+    shape: tuple[int, ...]
+    source: str
+    notes: tuple[str, ...] = ()
+    # The last axis holds channels, which are no part of the grid.
+    _has_channels: bool = field(default=False, repr=False)
+    # Maps cuts to their true MI, where that is known.
+    _truth: Callable[[Any], Floats] | None = field(default=None, repr=False)
+
+    def __len__(self) -> int:
+        return self.n_samples
+
+    def batches(self) -> Iterator[Array]:
+        """Yield the samples in order, as arrays of shape (rows, *shape)."""
+        return self._read()
+
+    def to_array(self) -> Array:
+        """Read every sample into one array of shape (n_samples, *shape)."""
+        if self.n_samples * math.prod(self.shape) > MAX_VALUES_IN_MEMORY:
+            raise InputError(
+                f"{self.source} has {self.n_samples:,} samples of {spell_shape(self.shape)}, more than the "
+                f"{MAX_VALUES_IN_MEMORY:,} values that can be held at once. Use fewer samples, or the "
+                "Gaussian estimator, which streams them."
+            )
+        array, filled = np.empty(0), 0
+        with progress_bar("Reading", self.n_samples) as advance:
+            for batch in self.batches():
+                if filled == 0:
+                    array = np.empty((self.n_samples, *self.shape), batch.dtype)
+                array[filled : filled + len(batch)] = batch
+                filled += len(batch)
+                advance(len(batch))
+        return array
+
+
+def map_batches(samples: Samples, transform: Callable[[Array], Array], shape: tuple[int, ...]) -> Samples:
+    """Apply `transform`, which gives each sample the new `shape`, as batches are read."""
+    return replace(samples, _read=lambda: map(transform, samples.batches()), shape=shape)
+
+
+def with_channels_last(samples: Samples, channel_axis: int) -> Samples:
+    """Mark an axis as channels. It counts as in the whole array, where axis 0 holds the samples."""
+    n_axes = len(samples.shape) + 1
+    if not isinstance(channel_axis, int | np.integer) or not 0 < abs(channel_axis) < n_axes or n_axes < 3:
+        raise InputError(
+            f"channel_axis={channel_axis!r} does not fit {samples.source}, whose samples are "
+            f"{spell_shape(samples.shape)}. Axis 0 holds the samples, and one axis must be left for the grid."
+        )
+    grid = list(samples.shape)
+    n_channels = grid.pop(channel_axis % n_axes - 1)
+    moved = map_batches(samples, lambda batch: np.moveaxis(batch, channel_axis, -1), (*grid, n_channels))
+    return replace(moved, _has_channels=True)
+
+
+def require_samples(shape: tuple[int, ...], name: str) -> None:
+    """Check that an array of this shape holds samples on its first axis and a grid on the rest."""
+    if math.prod(shape) <= 0:
+        raise InputError(f"{name} is empty: its shape is {shape}.")
+    if len(shape) < 2:
+        raise InputError(
+            f"{name} has shape {shape}, as a list of labels has. A scan needs samples on the first axis "
+            "and a grid on the rest."
+        )
+
+
+def as_samples(data: Any) -> Samples:
+    if isinstance(data, Samples):
+        return data
+    array = as_numeric(data, "data")
+    require_samples(array.shape, "data")
+
+    def read() -> Iterator[Array]:
+        step = batch_rows(array.shape[1:])
+        for start in range(0, len(array), step):
+            batch = array[start : start + step]
+            require_finite(batch, "data", start)
+            yield batch
+
+    return Samples(read, len(array), array.shape[1:], source="array")
+
+
+class RowPicker:
+    """Keeps up to `count` evenly spread samples of a stream, as flat rows."""
+
+    def __init__(self, n_samples: int, count: int) -> None:
+        count = min(count, n_samples)
+        # One row from each stretch, at a random place, so that no period in the data can hide.
+        stretch = n_samples // count
+        self._wanted = np.arange(count) * n_samples // count
+        self._wanted += np.random.default_rng(0).integers(stretch, size=count)
+        self._seen = 0
+        self._rows: list[Array] = []
+
+    def add(self, batch: Array) -> None:
+        first, last = np.searchsorted(self._wanted, [self._seen, self._seen + len(batch)])
+        if last > first:
+            self._rows.append(batch[self._wanted[first:last] - self._seen].reshape(last - first, -1))
+        self._seen += len(batch)
+
+    def rows(self) -> Array:
+        return np.concatenate(self._rows)

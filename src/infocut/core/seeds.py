@@ -1,0 +1,19 @@
+"""Seeds that do not depend on the order in which work is done."""
+
+import numpy as np
+
+from infocut.core.errors import whole_number
+
+Seed = int | np.random.Generator | None
+
+
+def as_seed(rng: Seed) -> int:
+    """Reduce any `rng` argument to one integer, which a result can record."""
+    if rng is None or isinstance(rng, np.random.Generator):
+        return int(np.random.default_rng(rng).integers(2**53))
+    return whole_number(rng, "rng", minimum=0)
+
+
+def child_seed(seed: int, *key: int) -> int:
+    """An independent seed for the piece of work that `key` names."""
+    return int(np.random.SeedSequence(seed, spawn_key=key).generate_state(1, np.uint64)[0] >> np.uint64(1))

@@ -1,0 +1,1 @@
+"""The Gaussian estimator (eq. 34)."""

@@ -1,0 +1,141 @@
+"""The Gaussian estimator's settings, and the results that it assembles."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from infocut.core.arrays import Array, Bools, as_pair, spell_shape
+from infocut.core.errors import InputError
+from infocut.core.estimate import Estimate
+from infocut.core.limits import require_few_features
+from infocut.core.nesting import find_nests
+from infocut.core.samples import Samples, as_samples, batch_rows
+from infocut.core.seeds import Seed
+from infocut.cuts import Cuts
+from infocut.estimators._contract import feature_masks
+from infocut.estimators._gaussian.basis import Basis, choose_basis
+from infocut.estimators._gaussian.copula import normal_scores
+from infocut.estimators._gaussian.moments import measure_moments
+from infocut.estimators._gaussian.nested import fit_nest
+from infocut.estimators._gaussian.normality import departure_from_gaussian
+
+# Past this share of the smaller side, what is left after dropping shared features means little.
+_MOST_SHARED = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gaussian:
+    """The MI of the Gaussian that has the data's covariance (eq. 34).
+
+    It is right for Gaussian data at any MI. For other data it sees only pairwise correlation, and
+    may fall on either side of the truth. Constant and redundant features are left out, with a note.
+
+    Parameters
+    ----------
+    bias_correction : bool
+        Subtract the bias of a sample covariance, about ``|A| |B| / 2n``. False gives the paper's form.
+    copula : bool
+        First replace each feature by the normal score of its rank, so that no increasing map of a
+        feature changes the result.
+
+    Examples
+    --------
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 100_000))
+    >>> round(Gaussian().estimate(x, 0.8 * x + 0.6 * noise).nats, 2)
+    0.51
+    """
+
+    bias_correction: bool = True
+    copula: bool = False
+
+    def estimate(self, x: Any, y: Any, *, rng: Seed = 0) -> Estimate:
+        """MI between `x` and `y`, each with samples on its first axis. Nothing here is random."""
+        x, y = as_pair(x, y)
+        n_features = x.shape[1] + y.shape[1]
+        step = batch_rows((n_features,))
+
+        def join(start: int) -> Array:
+            return np.hstack([x[start : start + step], y[start : start + step]])
+
+        joint = Samples(lambda: map(join, range(0, len(x), step)), len(x), (n_features,), "the pair")
+        (estimate,) = self._estimate_masks(joint, np.arange(n_features)[None] < x.shape[1])
+        if estimate.reliable:
+            return estimate
+        note = "Part of y is an exact linear function of x, so the estimate is at its ceiling: infinity."
+        return replace(estimate, nats=math.inf, stderr=None, notes=(note,), details={})
+
+    def estimate_cuts(self, data: Any, cuts: Cuts, *, rng: Seed = 0) -> tuple[Estimate, ...]:
+        """MI across each cut, from one pass over `data` of shape (samples, *grid[, channels])."""
+        samples = as_samples(data)
+        return self._estimate_masks(samples, feature_masks(cuts, samples.shape))
+
+    def _estimate_masks(self, samples: Samples, masks: Bools) -> tuple[Estimate, ...]:
+        n_samples, n_features = samples.n_samples, masks.shape[1]
+        require_few_features(n_features, samples.source)
+        if n_samples < n_features + 2:
+            raise InputError(
+                f"A Gaussian fit of {n_features:,} features ({spell_shape(samples.shape)}) needs at least "
+                f"{n_features + 2:,} samples, and {samples.source} has {n_samples:,}. "
+                "Add samples, or crop to fewer features."
+            )
+        basis = choose_basis(measure_moments(normal_scores(samples) if self.copula else samples))
+        uncorrected, bias, variance, excess_error = np.zeros((4, len(masks)))
+        departure = None
+        if len(basis.kept):
+            for nest in find_nests(masks[:, basis.kept]):
+                fit = fit_nest(basis, nest, n_samples)
+                # A side with nothing that varies holds exactly no information.
+                split = (nest.lengths > 0) & (nest.lengths < len(basis.kept))
+                at = nest.members[split]
+                uncorrected[at], bias[at] = fit.uncorrected[split], fit.bias[split]
+                variance[at], excess_error[at] = fit.variance[split], fit.excess_error[split]
+            departure = departure_from_gaussian(basis.probe, fit.distances, n_samples)
+        stderr = np.sqrt(variance + excess_error if departure else variance)
+        notes = self._notes(basis, departure, float(bias.max()))
+
+        estimates = []
+        for i, mask in enumerate(masks):
+            n_shared, n_inner = basis.n_shared(mask), int(mask[basis.kept].sum())
+            estimates.append(
+                Estimate(
+                    nats=float(uncorrected[i] - bias[i] if self.bias_correction else uncorrected[i]),
+                    stderr=float(stderr[i]),
+                    n_samples=n_samples,
+                    estimator="gaussian",
+                    notes=(*notes, _SHARED_NOTE) if n_shared else notes,
+                    reliable=n_shared <= _MOST_SHARED * min(n_inner, len(basis.kept) - n_inner),
+                    details={"uncorrected_nats": float(uncorrected[i]), "bias_nats": float(bias[i])},
+                )
+            )
+        return tuple(estimates)
+
+    def _notes(self, basis: Basis, departure: str | None, largest_bias: float) -> tuple[str, ...]:
+        notes = []
+        if departure:
+            remedy = "the classifier estimator" if self.copula else "the copula option and the classifier"
+            notes.append(
+                f"The data are plainly not Gaussian: {departure}. These values describe a Gaussian with the "
+                f"same correlations, and the true MI may be higher or lower. Compare with {remedy}."
+            )
+        for features, what in (
+            (basis.constant, "constant"),
+            (basis.redundant, "a duplicate or an exact linear function of others"),
+        ):
+            if len(features):
+                places = ", ".join(map(str, np.sort(features)[:5])) + (", ..." if len(features) > 5 else "")
+                count = "1 feature that is" if len(features) == 1 else f"{len(features):,} features, each"
+                notes.append(f"Dropped {count} {what} (flat index {places}).")
+        if not self.bias_correction:
+            notes.append(
+                f"Without the bias correction, chance alone adds up to {largest_bias:.2g} nats, which the "
+                "standard error leaves out."
+            )
+        return tuple(notes)
+
+
+_SHARED_NOTE = (
+    "A dropped feature is a linear function of features across the cut, which makes a Gaussian's MI "
+    "infinite. The value given is that of the remaining features."
+)

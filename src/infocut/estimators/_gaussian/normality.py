@@ -1,0 +1,32 @@
+"""Signs that data are plainly not Gaussian. Each must be both large and far beyond chance."""
+
+import math
+
+import numpy as np
+
+from infocut.core.arrays import Floats
+
+_SIGMAS = 6
+
+
+def departure_from_gaussian(probe: Floats, distances: Floats, n_samples: int) -> str | None:
+    """Describe what is not Gaussian about standardised samples, or return None."""
+    n_rows, n_features = probe.shape
+    squares = probe * probe
+    variance = np.maximum(squares.mean(axis=0), 1e-12)
+    skew = np.einsum("ij,ij->j", squares, probe) / n_rows / variance**1.5
+    kurtosis = np.einsum("ij,ij->j", squares, squares) / n_rows / variance**2 - 3
+    skewed = np.abs(skew) > max(0.4, _SIGMAS * math.sqrt(6 / n_rows))
+    # Sample kurtosis has a long upper tail, and a short lower one.
+    kurtosis_error = math.sqrt(24 / n_rows)
+    tailed = (kurtosis > max(1.0, 1.5 * _SIGMAS * kurtosis_error)) | (kurtosis < -max(0.6, 4 * kurtosis_error))
+    n_odd = int((skewed | tailed).sum())
+    if n_odd >= 0.05 * n_features:
+        return f"{n_odd:,} of {n_features:,} features are far from bell-shaped"
+
+    # Within its own sample, a Gaussian's squared distance is a scaled beta variable (Mardia's test).
+    expected = 2 * n_features * (n_samples - n_features - 1) / (n_samples + 1)
+    ratio = float(np.mean((distances - n_features) ** 2)) / expected
+    if abs(ratio - 1) > max(0.25, _SIGMAS * math.sqrt((2 + 12 / n_features) / n_rows)):
+        return f"the samples' distances from the mean vary {ratio:.2g} times as much as a Gaussian's"
+    return None

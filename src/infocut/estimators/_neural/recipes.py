@@ -1,0 +1,82 @@
+"""The two ways to train the classifier: the paper's, and the tuned one."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus, softshrink
+
+from infocut.core.arrays import Array, Ints
+from infocut.estimators._neural import inputs
+from infocut.estimators._neural.critics import DenseCritic, DistanceCritic
+from infocut.estimators._neural.training import Pair, Plan
+
+
+@dataclass(frozen=True)
+class Recipe:
+    validation_share: float
+    test_share: float
+    prepare: Callable[[Array, Array, Ints, int], Pair]
+    plan: Callable[[Pair, torch.Generator], Plan]
+    caps_scores: bool
+
+
+def cross_entropy(joint: Tensor, mismatched: Tensor, odds: float) -> Tensor:
+    """The loss of a classifier whose mismatched class is `odds` times as common as the joint one.
+
+    The prior's term of eq. 27 is taken out, so the best scores are the log density ratio at any odds.
+    """
+    prior = math.log(odds)
+    return softplus(prior - joint).mean() + odds * softplus(mismatched - prior).mean()
+
+
+def _paper_plan(training: Pair, generator: torch.Generator) -> Plan:
+    a, b = training
+    critic = DenseCritic(a.shape[1], b.shape[1], 256, generator).to(a.device)
+    # alpha and eps are Keras's defaults, which the authors used.
+    optimizer = torch.optim.RMSprop(critic.parameters(), lr=1e-3, alpha=0.9, eps=1e-7)
+    loss = partial(cross_entropy, odds=1.0)
+    return Plan(critic, loss, optimizer.step, batch_size=min(64, len(a)), max_epochs=1000, patience=20)
+
+
+_PEAK_RATE = 6e-3
+_WARM_UP_SHARE = 0.15
+_LEAST_EPOCHS, _LEAST_STEPS = 5, 1000
+
+
+def _tuned_plan(training: Pair, generator: torch.Generator) -> Plan:
+    a, b = training
+    critic = DistanceCritic(a.shape[1], b.shape[1], n_code=96, n_hidden=64, generator=generator).to(a.device)
+    batch_size = min(256, max(16, len(a) // 16))
+    steps_per_epoch = len(a) // batch_size
+    n_epochs = max(_LEAST_EPOCHS, math.ceil(_LEAST_STEPS / steps_per_epoch))
+    # Codes agree closely only once their rate has fallen, so the weights on their distance keep the peak rate.
+    scheduled = [*critic.encoder_a.parameters(), *critic.encoder_b.parameters()]
+    groups = [{"params": scheduled}, {"params": [critic.log_weight]}]
+    optimizer = torch.optim.Adam(groups, lr=_PEAK_RATE, betas=(0.9, 0.98), fused=True)
+    done = (torch.arange(n_epochs * steps_per_epoch) + 0.5) / (n_epochs * steps_per_epoch)
+    rates = iter((_PEAK_RATE * torch.minimum(done / _WARM_UP_SHARE, (1 - done) / (1 - _WARM_UP_SHARE))).tolist())
+    # Adam moves a weight that only fits noise by about rate / sqrt(steps_per_epoch) a step. Shrinking
+    # faster than that holds such weights at 0, which is what finds weak, sparse dependence.
+    shrinkage = 1.8 / math.sqrt(steps_per_epoch)
+
+    @torch.no_grad()
+    def step() -> None:
+        rate = optimizer.param_groups[0]["lr"] = next(rates)
+        optimizer.step()
+        for weights in critic.input_weights():
+            weights.copy_(softshrink(weights, shrinkage * rate))
+
+    # Long odds keep the loss sensitive after even odds would have told the classes apart.
+    loss = partial(cross_entropy, odds=batch_size / 4)
+    return Plan(critic, loss, step, batch_size, max_epochs=n_epochs, patience=n_epochs)
+
+
+RECIPES = {
+    # The authors hold out a seventh. Half of it stops the training, and the other half is reported on.
+    "paper": Recipe(1 / 14, 1 / 14, inputs.as_in_paper, _paper_plan, caps_scores=False),
+    "tuned": Recipe(1 / 14, 1 / 7, inputs.conditioned, _tuned_plan, caps_scores=True),
+}

@@ -1,0 +1,88 @@
+"""The paper's three fields. Each has a precision matrix with unit diagonal and one coupling q."""
+
+import math
+from collections.abc import Sequence
+from numbers import Real
+
+import numpy as np
+
+from infocut.core.arrays import Floats, spell_shape
+from infocut.core.errors import InputError
+from infocut.core.grids import as_grid, neighbour_pairs
+from infocut.core.seeds import as_seed
+from infocut.fields._gaussian import GaussianField
+
+Shape = int | Sequence[int]
+
+# The authors' values for a 28x28 grid. The strong uniform field needs every digit: it is nearly singular.
+_COUPLINGS = {
+    "neighbor-weak": -0.12,
+    "neighbor-strong": -0.227,
+    "uniform-weak": -0.0012,
+    "uniform-strong": -0.00127712,
+    "shuffled-weak": -0.045,
+    "shuffled-strong": -0.11,
+}
+PRESETS = tuple(_COUPLINGS)
+
+
+def neighbor(shape: Shape, coupling: float) -> GaussianField:
+    """Each site is coupled to its nearest neighbours (eq. 35): a boundary law.
+
+    A negative coupling makes neighbours positively correlated.
+    """
+    grid = as_grid(shape)
+    precision = _neighbour_precision("neighbor", grid, coupling)
+    return GaussianField(precision, grid, name=f"neighbor field with coupling {coupling}")
+
+
+def uniform(shape: Shape, coupling: float) -> GaussianField:
+    """Every pair of sites is coupled equally: a volume law when weak, logarithmic when strong."""
+    grid = as_grid(shape)
+    n_sites = math.prod(grid)
+    _require_coupling("uniform", grid, coupling, -1 / (n_sites - 1), 1)
+    precision = np.full((n_sites, n_sites), float(coupling))
+    np.fill_diagonal(precision, 1)
+    return GaussianField(precision, grid, name=f"uniform field with coupling {coupling}")
+
+
+def shuffled(shape: Shape, coupling: float, *, permutation_seed: int = 123456789) -> GaussianField:
+    """The neighbour field with its sites moved to random places: a volume law.
+
+    The default `permutation_seed` gives the authors' permutation.
+    """
+    grid = as_grid(shape)
+    order = np.random.RandomState(as_seed(permutation_seed) % 2**32).permutation(math.prod(grid))
+    precision = _neighbour_precision("shuffled", grid, coupling)[np.ix_(order, order)]
+    return GaussianField(precision, grid, name=f"shuffled field with coupling {coupling}")
+
+
+def preset(name: str, shape: Shape = (28, 28), coupling: float | None = None) -> GaussianField:
+    """One of `PRESETS`, such as "neighbor-strong", or a bare "neighbor" with a `coupling`."""
+    makers = {"neighbor": neighbor, "uniform": uniform, "shuffled": shuffled}
+    key = str(name).strip().lower().replace("_", "-").replace("neighbour", "neighbor")
+    if key not in _COUPLINGS and (key not in makers or coupling is None):
+        raise InputError(
+            f"There is no preset field {name!r}. Choose from {', '.join(PRESETS)}, or give a coupling "
+            "with neighbor, uniform or shuffled."
+        )
+    make = makers[key.partition("-")[0]]
+    return make(shape, _COUPLINGS[key] if coupling is None else coupling)
+
+
+def _neighbour_precision(kind: str, grid: tuple[int, ...], coupling: float) -> Floats:
+    # The largest eigenvalue of a grid's adjacency matrix is the sum of those of its axes.
+    limit = 1 / sum(2 * math.cos(math.pi / (length + 1)) for length in grid)
+    _require_coupling(kind, grid, coupling, -limit, limit)
+    precision = np.eye(math.prod(grid))
+    first, second = neighbour_pairs(grid).T
+    precision[first, second] = precision[second, first] = coupling
+    return precision
+
+
+def _require_coupling(kind: str, grid: tuple[int, ...], coupling: object, low: float, high: float) -> None:
+    if not isinstance(coupling, Real) or not low < float(coupling) < high:
+        raise InputError(
+            f"Coupling {coupling} is not positive definite for the {kind} field on a {spell_shape(grid)} grid. "
+            f"Choose one strictly between {low:.9g} and {high:.9g}."
+        )

@@ -1,0 +1,229 @@
+"""Files and folders as one data set."""
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from infocut.core.arrays import Array, spell_shape
+from infocut.core.errors import InputError, whole_number
+from infocut.core.files import PathLike
+from infocut.core.samples import Samples, map_batches, with_channels_last
+from infocut.core.seeds import Seed, as_seed
+from infocut.io._idx import open_idx
+from infocut.io._images import JPEG_MAGIC, PNG_MAGIC, list_images, open_images
+from infocut.io._numpy import open_npy, open_npz
+from infocut.io._pixels import centre_window, luminance
+from infocut.io._streams import naming
+
+Lengths = int | Sequence[int]
+
+
+def read_samples(
+    paths: PathLike | Sequence[PathLike],
+    *,
+    key: str | Sequence[str] = (),
+    shape: Lengths | None = None,
+    channel_axis: int | Literal["auto"] | None = "auto",
+    crop: Lengths | None = None,
+    color: bool = False,
+    n_samples: int | None = None,
+    rng: Seed = 0,
+) -> Samples:
+    """Open .npy, .npz, IDX (gzipped or not), PNG and JPEG files, or folders of images, as one data set.
+
+    Only headers are read now. The values are read, and checked, a batch at a time when they are used.
+
+    Parameters
+    ----------
+    paths : path or list of paths
+    key : str or list of str
+        Which arrays of an .npz file to read. By default, the one with the most axes.
+    shape : tuple of int, optional
+        The shape of a sample, for arrays that store each as one row.
+    channel_axis : int, "auto" or None
+        The axis of an array that holds channels, where axis 0 holds the samples. "auto" takes the
+        first or last of three axes if it alone is of length 1, 3 or 4.
+    crop : int or tuple of int, optional
+        Keep the centre of each sample.
+    color : bool
+        Keep a site's channels together. By default colour becomes luminance.
+    n_samples : int, optional
+        Keep a random subset of this size, chosen by `rng`.
+    """
+    given = [Path(path).expanduser() for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    if not given:
+        raise InputError("No files were given.")
+    keys = [key] if isinstance(key, str) else list(key)
+    window, grid = _lengths(crop, "crop"), _lengths(shape, "shape")
+    kinds = [_kind_of(path) for path in given]
+    if keys and "npz" not in kinds:
+        raise InputError(f"A key chooses an array in an .npz file, and {given[0]} is not one.")
+
+    arrays: list[Samples] = []
+    images: list[Path] = []
+    notes: list[str] = []
+    for path, kind in zip(given, kinds, strict=True):
+        if kind == "folder":
+            found, left_out = list_images(path)
+            images += found
+            notes += left_out
+        elif kind == "image":
+            images.append(path)
+        elif kind == "npz":
+            arrays += open_npz(path, keys)
+        else:
+            arrays.append(open_npy(path) if kind == "npy" else open_idx(path, is_gzipped=kind == "gzip"))
+    parts = [_arrange(part, grid, channel_axis, window, color) for part in arrays]
+
+    chosen = _choose(sum(map(len, parts)) + len(images), n_samples, rng, _name([str(path) for path in given]))
+    if chosen is not None:
+        # Images that were not chosen are never decoded.
+        n_stored = sum(map(len, parts))
+        images = [images[index - n_stored] for index in chosen[chosen >= n_stored]]
+        parts = [_subset(_join(parts), chosen[chosen < n_stored])] if parts else []
+    if images:
+        name = _name([str(path) for path, kind in zip(given, kinds, strict=True) if kind in ("folder", "image")])
+        parts.append(open_images(images, name, crop=window, color=color))
+        if grid is not None and window is None and grid[:2] != parts[-1].shape[:2]:
+            raise InputError(
+                f"{images[0]} is {spell_shape(parts[-1].shape[:2])}, not {spell_shape(grid)}. Images keep their "
+                "own shape: use --crop for a smaller one."
+            )
+    joined = _join(parts)
+    return replace(joined, notes=(*joined.notes, *notes))
+
+
+def _lengths(value: Lengths | None, name: str) -> tuple[int, ...] | None:
+    if value is None:
+        return None
+    return tuple(whole_number(length, f"Each length of {name}") for length in np.atleast_1d(value).tolist())
+
+
+def _kind_of(path: Path) -> str:
+    """Go by content: IDX files have no settled suffix, and browsers unzip downloads without renaming them."""
+    with naming(str(path)):
+        if path.is_dir():
+            return "folder"
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a regular file. Save the data to one first.")
+        with path.open("rb") as stream:
+            start = stream.read(6)
+    if not start:
+        raise InputError(f"{path} is empty.")
+    signatures = {
+        b"\x93NUMPY": "npy",
+        b"PK": "npz",
+        b"\x1f\x8b": "gzip",
+        b"\0\0": "idx",
+        PNG_MAGIC: "image",
+        JPEG_MAGIC: "image",
+    }
+    for signature, kind in signatures.items():
+        if start.startswith(signature):
+            return kind
+    raise InputError(f"{path} is not an .npy, .npz, IDX, PNG or JPEG file. Save the samples with numpy.save.")
+
+
+def _arrange(
+    part: Samples,
+    shape: tuple[int, ...] | None,
+    channel_axis: int | Literal["auto"] | None,
+    crop: tuple[int, ...] | None,
+    color: bool,
+) -> Samples:
+    """Reshape, crop and set the colour of one array."""
+    if shape is not None:
+        if math.prod(shape) != math.prod(part.shape):
+            raise InputError(
+                f"{part.source} has {math.prod(part.shape):,} values a sample ({spell_shape(part.shape)}), "
+                f"which do not fill the shape {spell_shape(shape)}."
+            )
+        part = map_batches(part, lambda batch: batch.reshape(-1, *shape), shape)
+    if channel_axis == "auto":
+        channel_axis = _likely_channel_axis(part.shape)
+        if channel_axis is not None and part.shape[min(channel_axis, 0)] > 1:
+            note = (
+                f"Samples of {spell_shape(part.shape)} were read as colour images. For a 3-D grid, "
+                "set the channel axis to none."
+            )
+            part = replace(part, notes=(note,))
+    if channel_axis is not None:
+        part = with_channels_last(part, channel_axis)
+    channels = part.shape[-1:] if part._has_channels else ()
+    if crop is not None:
+        window = centre_window(part.shape[: len(part.shape) - len(channels)], crop, f"Each sample of {part.source}")
+        cropped = (*(axis.stop - axis.start for axis in window), *channels)
+        part = map_batches(part, lambda batch: batch[(slice(None), *window)], cropped)
+    # Other numbers of channels are not colour, and stay together.
+    if not color and channels in ((1,), (3,), (4,)):
+        part = replace(map_batches(part, luminance, part.shape[:-1]), _has_channels=False)
+    return part
+
+
+def _likely_channel_axis(shape: tuple[int, ...]) -> int | None:
+    if len(shape) == 3:
+        if shape[-1] in (1, 3, 4) and min(shape[:-1]) > 4:
+            return -1
+        if shape[0] in (1, 3, 4) and min(shape[1:]) > 4:
+            return 1
+    return None
+
+
+def _name(sources: list[str]) -> str:
+    return ", ".join(sources) if len(sources) <= 3 else f"{sources[0]} and {len(sources) - 1:,} more"
+
+
+def _join(parts: list[Samples]) -> Samples:
+    first = parts[0]
+    for part in parts[1:]:
+        if part.shape != first.shape:
+            raise InputError(
+                f"{part.source} has samples of {spell_shape(part.shape)}, but {first.source} has "
+                f"{spell_shape(first.shape)}. Files of one data set need one shape."
+            )
+
+    def read() -> Iterator[Array]:
+        dtype = None
+        for part in parts:
+            for batch in part.batches():
+                dtype = batch.dtype if dtype is None else dtype
+                # Bytes beside floats usually means 0-255 beside 0-1, which would look like strong dependence.
+                if not np.can_cast(batch.dtype, dtype, "equiv"):
+                    raise InputError(
+                        f"{part.source} holds {batch.dtype.name} values, but {first.source} holds {dtype.name}. "
+                        "Convert the files to one type and one scale."
+                    )
+                yield batch
+
+    notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
+    source = _name([part.source for part in parts])
+    return replace(first, _read=read, n_samples=sum(map(len, parts)), source=source, notes=notes)
+
+
+def _choose(n_available: int, n_wanted: int | None, rng: Seed, name: str) -> Array | None:
+    """Sorted random indices. The first rows would not do: files are often sorted by class."""
+    if n_wanted is None or whole_number(n_wanted, "The number of samples") == n_available:
+        return None
+    if n_wanted > n_available:
+        raise InputError(f"{name} holds {n_available:,} samples, fewer than the {n_wanted:,} asked for.")
+    return np.sort(np.random.default_rng(as_seed(rng)).choice(n_available, n_wanted, replace=False))
+
+
+def _subset(samples: Samples, chosen: Array) -> Samples:
+    def read() -> Iterator[Array]:
+        start, pending = 0, []
+        for batch in samples.batches():
+            first, last = np.searchsorted(chosen, [start, start + len(batch)])
+            pending.append(batch[chosen[first:last] - start])
+            start += len(batch)
+            n_pending = sum(map(len, pending))
+            if n_pending >= len(batch) or (n_pending and start == samples.n_samples):
+                yield np.concatenate(pending)
+                pending = []
+
+    return replace(samples, _read=read, n_samples=len(chosen))

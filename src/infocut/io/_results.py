@@ -1,0 +1,13 @@
+"""Reading saved results."""
+
+from typing import Any
+
+from infocut.core.estimate import Estimate
+from infocut.core.files import PathLike
+from infocut.core.saving import load_result
+from infocut.scaling import ScalingCurve
+
+
+def load(path: PathLike) -> Any:
+    """Read a result that its `save` method, or a command's ``--output`` or ``--json``, wrote."""
+    return load_result(path, (Estimate, ScalingCurve))

@@ -1,0 +1,63 @@
+"""What the binary readers share: rows from a byte stream, and one-line errors."""
+
+import gzip
+import math
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedIOBase
+from typing import IO, Any
+
+import numpy as np
+
+from infocut.core.arrays import Array, require_finite
+from infocut.core.errors import InputError
+from infocut.core.samples import batch_rows
+
+Stream = IO[bytes] | BufferedIOBase
+# Past this, one stored sample is no image that a crop could make use of.
+MAX_STORED_VALUES = 2**27
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Turn whatever a damaged file raises into an `InputError` that names it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except EOFError:
+        raise InputError(f"{name} is truncated. Copy or download it again.") from None
+    except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, ValueError, NotImplementedError) as error:
+        cause = str(error).splitlines()[0][:120] if str(error) else type(error).__name__
+        raise InputError(f"{name} is truncated or damaged ({cause}). Copy or download it again.") from None
+    except OSError as error:
+        raise InputError(f"{name} cannot be read: {error.strerror or error}.") from None
+
+
+def read_exactly(stream: Stream, n_bytes: int) -> bytes:
+    content = stream.read(n_bytes)
+    if len(content) < n_bytes:
+        raise EOFError
+    return content
+
+
+def require_plausible(shape: tuple[int, ...], name: str) -> None:
+    if math.prod(shape[1:]) > MAX_STORED_VALUES:
+        raise InputError(
+            f"{name} declares samples of shape {shape[1:]}, past the limit of {MAX_STORED_VALUES:,} values."
+        )
+
+
+def read_rows(stream: Stream, dtype: np.dtype[Any], shape: tuple[int, ...], name: str) -> Iterator[Array]:
+    """Yield the batches of a C-ordered array that fills the rest of the stream."""
+    step, row_bytes = batch_rows(shape[1:]), math.prod(shape[1:]) * dtype.itemsize
+    for start in range(0, shape[0], step):
+        content = read_exactly(stream, min(step, shape[0] - start) * row_bytes)
+        batch = np.frombuffer(content, dtype).reshape(-1, *shape[1:])
+        require_finite(batch, name, start)
+        yield batch
+    # Reading to the end is also what makes gzip and zip verify their checksums.
+    if stream.read(1):
+        raise InputError(f"{name} holds more data than its header declares. Were two files joined?")

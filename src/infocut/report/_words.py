@@ -1,0 +1,108 @@
+"""A scan in plain words and tables, for the page and the terminal alike."""
+
+import math
+
+from infocut.core.arrays import spell_shape
+from infocut.scaling import BondBound, ScalingCurve
+
+_HEADLINES = {
+    "boundary": "Mutual information follows a boundary law",
+    "volume": "Mutual information follows a volume law",
+    "logarithmic": "Mutual information grows logarithmically",
+    "none": "No mutual information was found across these cuts",
+    "inconclusive": "The scaling law is inconclusive",
+}
+_MEANINGS = {
+    "boundary": "What a region shares with the rest depends on the length of its edge, not on how much it holds. "
+    "Dependence is local, which suits a tensor network shaped like the grid: an MPS for a sequence, a PEPS for "
+    "an image.",
+    "volume": "What a region shares with the rest grows with everything that it holds. Dependence is not local "
+    "on this grid, so a network that follows the grid needs bonds that grow exponentially with the region. "
+    "Look for an arrangement that puts related features side by side.",
+    "logarithmic": "What a region shares with the rest keeps growing, but only with the logarithm of its size, as "
+    "when all sites share a few global factors or a chain is critical. Bonds must grow as a power of the size; "
+    "trees and MERA suit this.",
+    "none": "As far as this estimator can see, the two sides of every cut are independent, and bonds of "
+    "dimension 1 would do.",
+    "inconclusive": "These measurements do not single out one law. The values at each cut still stand, with the "
+    "cautions in the notes.",
+}
+_NETWORKS = {"mps": "MPS (raster order)", "tree": "Balanced tree", "peps": "PEPS"}
+_DETAIL_TITLES = {
+    "spread_nats": "Spread",
+    "direct_nats": "Eq. 29",
+    "dv_nats": "Eq. 30",
+    "gaussian_nats": "Gaussian",
+}
+
+Table = tuple[list[str], list[list[str]]]
+
+
+def headline(curve: ScalingCurve) -> str:
+    return _HEADLINES[curve.law.name]
+
+
+def meaning(curve: ScalingCurve) -> str:
+    return _MEANINGS[curve.law.name]
+
+
+def subject(curve: ScalingCurve) -> str:
+    kind = "cubes" if curve.cuts == "squares" and len(curve.shape) == 3 else curve.cuts
+    return (
+        f"{curve.settings['source']}: {curve.n_samples:,} samples of {spell_shape(curve.shape)}, cut by {kind}, "
+        f"with the {curve.estimator} estimator"
+    )
+
+
+def exponent(curve: ScalingCurve) -> str | None:
+    law = curve.law
+    if law.exponent is None or law.size_range is None:
+        return None
+    return (
+        f"MI grows as size to the power {law.exponent:.2f} ± {law.exponent_stderr:.2f} over sizes "
+        f"{law.size_range[0]} to {law.size_range[1]}."
+    )
+
+
+def bond_advice(curve: ScalingCurve) -> str:
+    if curve.cuts != "squares" or len(curve.shape) < 2:
+        return curve.bond_caveat
+    return (
+        f"{curve.bond_caveat} An MPS has many bonds around a centred patch but only one across a prefix: "
+        "scan prefixes before you choose one."
+    )
+
+
+def cut_table(curve: ScalingCurve) -> Table:
+    values = {"MI (nats)": curve.nats, "Std. error": curve.stderr, "Exact": curve.exact_nats}
+    values |= {title: curve.details.get(name) for name, title in _DETAIL_TITLES.items()}
+    decimals = 4 if abs(curve.nats).max() < 10 else 3
+    columns = {
+        "Size": [str(size) for size in curve.sizes],
+        "Volume": [str(volume) for volume in curve.volumes],
+        "Boundary": [str(boundary) for boundary in curve.boundaries],
+    }
+    columns |= {title: [f"{x:.{decimals}f}" for x in xs] for title, xs in values.items() if xs is not None}
+    if not curve.reliable.all():
+        columns["Reliable"] = ["yes" if is_reliable else "no" for is_reliable in curve.reliable]
+    return list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
+
+
+def bond_table(curve: ScalingCurve) -> Table:
+    rows = [
+        [
+            _NETWORKS[bound.network],
+            _dimension(bound),
+            str(bound.size),
+            f"{bound.nats:.3g}",
+            str(bound.n_bonds),
+        ]
+        for bound in curve.bonds
+    ]
+    return ["Network", "Least bond dimension", "At size", "MI less 2 errors", "Bonds cut"], rows
+
+
+def _dimension(bound: BondBound) -> str:
+    if bound.dimension < 10**6 or not math.isfinite(bound.nats):
+        return f"{bound.dimension:,}"
+    return f"over 10^{math.floor(bound.nats / bound.n_bonds / math.log(10))}"

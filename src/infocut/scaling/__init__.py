@@ -1,0 +1,8 @@
+"""How MI grows across cuts: the scan, its law and its demands on a tensor network."""
+
+from infocut.scaling._bonds import BondBound
+from infocut.scaling._curve import ScalingCurve
+from infocut.scaling._law import Law
+from infocut.scaling._scan import scan
+
+__all__ = ["BondBound", "Law", "ScalingCurve", "scan"]

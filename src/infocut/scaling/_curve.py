@@ -1,0 +1,113 @@
+"""The result of a scan."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from infocut.core.arrays import Bools, Floats, Ints, spell_shape
+from infocut.core.saving import Result
+from infocut.scaling._bonds import BOND_CAVEAT, BondBound
+from infocut.scaling._law import Law
+from infocut.scaling._survey import Preview
+
+if TYPE_CHECKING:
+    import polars as pl
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ScalingCurve(Result):
+    """MI across a family of cuts, the law that it follows, and what it asks of a tensor network.
+
+    Attributes
+    ----------
+    sizes, volumes, boundaries : int arrays with an entry for each cut
+    nats : float array
+        The MI, as the mean over repeats. It may be negative by chance, and is not clipped.
+    stderr : float array or None
+    reliable : bool array
+        False where the estimator is known to have failed. The law leaves those cuts out.
+    exact_nats : float array or None
+        The true MI, when the samples came from a field's `stream`.
+    details : mapping of str to float array
+        Other values at each cut: ``spread_nats`` (the standard deviation over repeats), and the
+        estimator's own, such as ``direct_nats`` (eq. 29) and ``dv_nats`` (eq. 30).
+    law : Law
+    bonds : tuple of BondBound
+        The least bond dimension of an MPS, a tree and a PEPS. `bond_caveat` says when it is a bound.
+    notes : tuple of str
+        When to distrust the curve, and what to do instead.
+    estimator, cuts : str
+        The estimator's name, and the kind of cuts.
+    shape : tuple of int
+        The grid.
+    n_samples : int
+    settings : mapping
+        What is needed to repeat the scan.
+    preview : Preview
+    """
+
+    sizes: Ints
+    volumes: Ints
+    boundaries: Ints
+    nats: Floats
+    stderr: Floats | None
+    reliable: Bools
+    exact_nats: Floats | None
+    details: Mapping[str, Floats]
+    law: Law
+    bonds: tuple[BondBound, ...]
+    bond_caveat: str = BOND_CAVEAT
+    notes: tuple[str, ...]
+    estimator: str
+    cuts: str
+    shape: tuple[int, ...]
+    n_samples: int
+    settings: Mapping[str, Any]
+    preview: Preview
+
+    @property
+    def bits(self) -> Floats:
+        return self.nats / math.log(2)
+
+    def __repr__(self) -> str:
+        peak = int(self.nats.argmax())
+        dimensions = ", ".join(f"{bound.network} {bound.dimension:,}" for bound in self.bonds)
+        return "\n".join(
+            [
+                f"ScalingCurve({len(self.sizes)} {self.cuts} of a {spell_shape(self.shape)} grid, "
+                f"{self.estimator}, {self.n_samples:,} samples)",
+                f"  Peak: {self.nats[peak]:.4g} nats at size {self.sizes[peak]}",
+                f"  Law: {self.law.name}. {self.law.evidence}",
+                f"  Least bond dimension (a bound for encoded data, otherwise a guide): {dimensions}",
+                *(f"  Note: {note}" for note in self.notes),
+            ]
+        )
+
+    def to_frame(self) -> "pl.DataFrame":
+        """A polars frame with a row for each cut."""
+        import polars as pl
+
+        columns = {
+            "size": self.sizes,
+            "volume": self.volumes,
+            "boundary": self.boundaries,
+            "nats": self.nats,
+            "stderr": self.stderr,
+            "reliable": self.reliable,
+            "exact_nats": self.exact_nats,
+            **self.details,
+        }
+        return pl.DataFrame({name: values for name, values in columns.items() if values is not None})
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the curve with its 95% band, the exact curve where known, and the fitted law."""
+        from infocut.scaling._plot import draw_curve
+
+        if ax is None:
+            import matplotlib.pyplot as plt
+
+            _, ax = plt.subplots(layout="constrained")
+        draw_curve(self, ax)
+        return ax
