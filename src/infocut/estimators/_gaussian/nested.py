@@ -46,9 +46,8 @@ def fit_nest(basis: Basis, nest: Nest, n_samples: int) -> NestFit:
     beyond_chance = (squared_correlations - inner * outer / dof) / (1 - (n_features - 1) / dof)
     variance = null_variance + np.clip(beyond_chance, 0, squared_correlations) / dof
 
-    probe = basis.probe.take(nest.order, axis=1)
-    from_inner, from_outer = _distances(forward, probe), _distances(backward, probe[:, ::-1])
-    whole, inside, outside = from_inner[:, -1:], from_inner[:, inner], from_outer[:, outer]
+    inside, whole = _distances(forward, basis.probe.take(nest.order, axis=1), inner)
+    outside, _ = _distances(backward, basis.probe.take(nest.order[::-1], axis=1), outer)
     # Half of inside + outside - whole is a sample's influence on eq. 34.
     excess_variance = (np.var(inside + outside - whole, axis=0) / 4 - squared_correlations) / n_samples
     # A log-determinant's bias is its mean fourth power of distance over -2n, up to a constant.
@@ -66,7 +65,9 @@ def _squared_canonical_sums(forward: Floats, backward: Floats, lengths: Ints) ->
     return np.array([cross[length - 1, length:].sum() if length else 0.0 for length in lengths])
 
 
-def _distances(factor: Floats, probe: Floats) -> Floats:
-    """Squared Mahalanobis distances of each sample's first 0, 1, ..., d features."""
-    whitened = blas.dtrsm(1.0, factor, probe.T, lower=1).T
-    return prefix_sums(np.square(whitened, out=whitened))
+def _distances(factor: Floats, probe: Floats, lengths: Ints) -> tuple[Floats, Floats]:
+    """Squared Mahalanobis distances of each sample's first `lengths` features, and of all. It overwrites `probe`."""
+    whitened = blas.dtrsm(1.0, factor, probe.T, lower=1, overwrite_b=1).T
+    edges = np.unique([0, *lengths, len(factor)])
+    sums = prefix_sums(np.add.reduceat(np.square(whitened, out=whitened), edges[:-1], axis=1))
+    return sums[:, np.searchsorted(edges, lengths)], sums[:, -1:]
