@@ -67,6 +67,13 @@ class ScalingCurve(Result):
     settings: Mapping[str, Any]
     preview: Preview
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        columns = (self.volumes, self.boundaries, self.nats, self.stderr, self.reliable, self.exact_nats)
+        for column in (*columns, *self.details.values()):
+            if column is not None and column.shape != (len(self.sizes),):
+                raise ValueError("a curve needs one value of each kind for each cut")
+
     @property
     def bits(self) -> Floats:
         return self.nats / math.log(2)

@@ -59,6 +59,11 @@ class Law(Record):
     fitted_nats: Floats = field(default_factory=lambda: np.zeros(0))
     misfits: Mapping[str, float] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.name not in (*_LAWS, "none", "inconclusive"):
+            raise ValueError(f"there is no law named {self.name!r}")
+
     def __repr__(self) -> str:
         return f"Law({self.name!r}: {self.evidence})"
 

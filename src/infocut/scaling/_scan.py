@@ -1,5 +1,6 @@
 """`infocut.scan`."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 from typing import Any
@@ -14,10 +15,11 @@ from infocut.core.parallel import require_job_count
 from infocut.core.samples import as_samples, with_channels_last
 from infocut.core.seeds import Seed, as_seed
 from infocut.core.version import VERSION
-from infocut.cuts import Cuts
+from infocut.cuts import Cut, Cuts
 from infocut.estimators import Gaussian
 from infocut.estimators._contract import Estimator
 from infocut.estimators._names import find_estimator
+from infocut.fields import GaussianField
 from infocut.scaling._bonds import bond_bounds
 from infocut.scaling._curve import ScalingCurve
 from infocut.scaling._law import judge
@@ -78,6 +80,10 @@ def scan(
     method = find_estimator(estimator, auto=Gaussian())
     n_repeats, seed = whole_number(n_repeats, "n_repeats"), as_seed(rng)
     require_job_count(n_jobs)
+    if isinstance(data, str | os.PathLike):
+        raise InputError("data must be samples, not a path. Open files with infocut.io.read_samples.")
+    if isinstance(data, GaussianField):
+        raise InputError("data must be samples, not a field. Pass field.stream(70_000), for example.")
     samples = as_samples(data)
     if channel_axis is not None:
         samples = with_channels_last(samples, channel_axis)
@@ -128,7 +134,9 @@ def _choose_cuts(cuts: Any, grid: tuple[int, ...], sizes: Iterable[int] | None) 
         if name not in CUT_FAMILIES:
             raise InputError(f"There are no cuts named {cuts!r}. Choose from auto, {', '.join(CUT_FAMILIES)}.")
         return CUT_FAMILIES[name](long_axes(grid) or grid, sizes)
-    family = cuts if isinstance(cuts, Cuts) else families.from_masks([getattr(c, "mask", c) for c in cuts])
+    if isinstance(cuts, list | tuple):
+        cuts = [cut.mask if isinstance(cut, Cut) else cut for cut in cuts]
+    family = cuts if isinstance(cuts, Cuts) else families.from_masks(cuts)
     if long_axes(family.shape) != long_axes(grid):
         raise InputError(
             f"The cuts are of a grid of shape {family.shape}, but the data's grid is {grid}. "

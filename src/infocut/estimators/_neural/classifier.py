@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _MIN_SAMPLES = 200
 # Share of ln n from which the estimate has been seen to fall far behind the truth.
-_SATURATION = 0.6
+_SATURATION = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)

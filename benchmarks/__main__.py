@@ -1,0 +1,24 @@
+import sys
+
+from benchmarks import classifier, gaussian, laws
+
+BENCHMARKS = {
+    "gaussian-accuracy": gaussian.accuracy,
+    "gaussian-speed": gaussian.speed,
+    "gaussian-memory": gaussian.memory,
+    "real-error-bars": gaussian.real_error_bars,
+    "real-laws": laws.real_data,
+    "laws": laws.other_fields,
+    "classifier-paper": classifier.paper_recipe,
+    "classifier-fields": classifier.default_on_fields,
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
+        sys.exit(f"Unknown: {', '.join(unknown)}. Choose from {', '.join(BENCHMARKS)}.")
+    for name in sys.argv[1:] or BENCHMARKS:
+        print(f"\n## {name}\n", flush=True)
+        try:
+            BENCHMARKS[name]()
+        except FileNotFoundError as error:
+            print(f"Skipped: {error} is not there.")

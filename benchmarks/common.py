@@ -1,0 +1,37 @@
+"""Data sets, timing and Markdown tables."""
+
+import time
+from pathlib import Path
+
+from infocut.io import read_samples
+
+_SHARED = Path(__file__).parents[2] / "shared" / "data"
+# Where Debian's dataset-fashion-mnist package puts it.
+_FASHION = Path("/usr/share/datasets/fashion-mnist")
+IMAGE_SETS = {
+    "MNIST": [_SHARED / "mnist.npz"],
+    "Fashion-MNIST": [_FASHION / "train-images-idx3-ubyte.gz", _FASHION / "t10k-images-idx3-ubyte.gz"],
+    "CIFAR-10": [_SHARED / "cifar10-gray28.npz"],
+}
+
+
+def images(name, **options):
+    for path in IMAGE_SETS[name]:
+        if not path.exists():
+            raise FileNotFoundError(path)
+    return read_samples(IMAGE_SETS[name], **options)
+
+
+def timed(function, *arguments, **options):
+    start = time.perf_counter()
+    result = function(*arguments, **options)
+    return result, time.perf_counter() - start
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def header(*titles):
+    row(*titles)
+    print("|" + "---|" * len(titles))

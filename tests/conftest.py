@@ -1,0 +1,51 @@
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+import infocut
+from infocut.cli import main
+
+matplotlib.use("agg")
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the real data sets are not in ../shared/data")
+    return SHARED_DATA
+
+
+@pytest.fixture
+def pair():
+    """1,000 draws of two normals with correlation 0.8, whose MI is 0.511 nats."""
+    x, noise = np.random.default_rng(7).normal(size=(2, 1000))
+    return x, 0.8 * x + 0.6 * noise
+
+
+@pytest.fixture(scope="session")
+def curve():
+    return infocut.scan(infocut.fields.neighbor((12, 12), -0.2).stream(20_000))
+
+
+@pytest.fixture
+def run(capsys):
+    """Run the command line, and return its exit status, standard output and standard error."""
+
+    def call(*arguments):
+        status = 0
+        try:
+            main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return (status, *capsys.readouterr())
+
+    return call

@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+
+import infocut
+from infocut import cuts, fields
+from infocut.scaling._law import judge
+
+
+def law_of(field, family="auto", n_samples=30_000):
+    return infocut.scan(field.stream(n_samples), family).law
+
+
+def judge_exact(family, nats, relative_error=0.005):
+    return judge(family, nats, relative_error * np.sqrt(nats * nats.max()), np.ones(len(nats), dtype=bool))
+
+
+@pytest.mark.parametrize(
+    ("shape", "coupling", "family"),
+    [
+        ((16, 16), -0.1, "auto"),
+        ((16, 16), -0.245, "auto"),
+        ((11, 20), 0.2, "auto"),
+        ((7, 7, 7), -0.13, "auto"),
+        ((50,), -0.4, "auto"),
+        ((14, 14), -0.2, "rows"),
+        ((12, 16), -0.2, "columns"),
+        ((14, 14), -0.2, "prefixes"),
+    ],
+)
+def test_neighbours_give_a_boundary_law_and_shuffling_a_volume_law(shape, coupling, family):
+    assert law_of(fields.neighbor(shape, coupling), family).name == "boundary"
+    assert law_of(fields.shuffled(shape, coupling), family).name == "volume"
+
+
+@pytest.mark.parametrize("shape", [(28, 28), (9, 9), (10, 24), (7, 7, 7), (40,)])
+@pytest.mark.parametrize("make_cuts", [cuts.squares, cuts.rows])
+def test_uniform_fields_never_read_as_boundary(shape, make_cuts):
+    family, limit = make_cuts(shape), -1 / (np.prod(shape) - 1)
+    names = set()
+    for coupling in [*(limit * (1 - np.geomspace(1e-5, 0.7, 12))), 0.003, 0.05, 0.5]:
+        nats = fields.uniform(shape, coupling).curve(family)
+        names |= {judge_exact(family, nats, error).name for error in (0.001, 0.02)}
+    assert "boundary" not in names
+    assert "logarithmic" in names
+
+
+def test_exponents():
+    assert law_of(fields.neighbor((16, 16), -0.2)).exponent == pytest.approx(1, abs=0.06)
+    family = cuts.squares((100, 100), range(1, 11))
+    assert judge_exact(family, 0.01 * family.volumes).exponent == pytest.approx(2)
+
+
+@pytest.mark.parametrize("draw", ["standard_normal", "random", "standard_exponential"])
+@pytest.mark.parametrize("seed", range(4))
+def test_noise_reads_0_and_none(draw, seed):
+    curve = infocut.scan(getattr(np.random.default_rng(seed), draw)((3000, 10, 10)))
+    assert curve.law.name == "none"
+    assert (np.abs(curve.nats) < 4 * curve.stderr).all()
+    assert [bound.dimension for bound in curve.bonds] == [1, 1, 1]
+
+
+def test_the_range_stops_before_a_blank_border_bends_the_curve():
+    images = np.pad(fields.neighbor((14, 14), -0.2).sample(20_000), [(0, 0), (7, 7), (7, 7)])
+    law = infocut.scan(images).law
+    assert law.name == "boundary"
+    assert 8 <= law.size_range[1] < 13
+    assert infocut.scan(images, "rows").law.name == "inconclusive"
+
+
+def test_a_power_between_the_laws_is_inconclusive():
+    family = cuts.prefixes(1000, range(1, 100))
+    law = judge_exact(family, 0.1 * family.sizes**0.5)
+    assert law.name == "inconclusive"
+    assert law.exponent == pytest.approx(0.5)
+
+
+def test_a_logarithm_is_named():
+    family = cuts.prefixes(1000, range(1, 100))
+    assert judge_exact(family, 0.5 + np.log(family.sizes) / 6).name == "logarithmic"
+
+
+def test_a_ragged_curve_is_inconclusive():
+    family = cuts.squares((28, 28))
+    assert judge_exact(family, family.sizes * np.where(family.sizes % 2, 1.0, 0.3)).name == "inconclusive"
+
+
+def test_too_few_or_too_noisy_cuts_are_inconclusive():
+    few = cuts.squares((28, 28), [2, 4, 6])
+    assert judge_exact(few, 0.2 * few.sizes).name == "inconclusive"
+    family = cuts.squares((28, 28), range(5, 12))
+    assert judge_exact(family, 0.2 * family.sizes, relative_error=0.2).name == "inconclusive"
+
+
+def test_masks_that_are_not_nested():
+    masks = np.zeros((8, 14, 14), dtype=bool)
+    for mask, (height, width) in zip(
+        masks, [(1, 1), (1, 9), (3, 3), (9, 2), (5, 5), (1, 12), (7, 8), (9, 9)], strict=True
+    ):
+        mask[1 : 1 + height, 1 : 1 + width] = True
+    assert law_of(fields.neighbor((14, 14), -0.15), masks).name == "boundary"
+    assert law_of(fields.shuffled((14, 14), -0.15), masks).name == "volume"
