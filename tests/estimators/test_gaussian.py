@@ -123,6 +123,15 @@ def test_notes_plainly_non_gaussian_data(distort, is_noted):
     assert any("not Gaussian" in note for note in result.notes) == is_noted
 
 
+def test_two_nearly_equal_bits_are_marked_as_impossibly_high():
+    rng = np.random.default_rng(0)
+    bits = rng.random(20_000) < 0.5
+    result = Gaussian().estimate(bits, bits ^ (rng.random(20_000) < 0.001))
+    assert np.log(2) < result.nats < np.inf
+    assert not result.reliable
+    assert "certainly too high" in result.notes[-1]
+
+
 def test_too_few_samples_says_how_many_are_needed():
     with pytest.raises(InputError, match="at least 62 samples"):
         Gaussian().estimate(*np.random.default_rng(0).normal(size=(2, 50, 30)))

@@ -56,21 +56,21 @@ def subject(curve: ScalingCurve) -> str:
 
 def exponent(curve: ScalingCurve) -> str | None:
     law = curve.law
-    if law.exponent is None or law.size_range is None:
+    if law.exponent is None:
         return None
-    return (
-        f"MI grows as size to the power {law.exponent:.2f} ± {law.exponent_stderr:.2f} over sizes "
-        f"{law.size_range[0]} to {law.size_range[1]}."
-    )
+    return f"Over those sizes, MI grows as size to the power {law.exponent:.2f} ± {law.exponent_stderr:.2f}."
 
 
 def bond_advice(curve: ScalingCurve) -> str:
-    if curve.cuts != "squares" or len(curve.shape) < 2:
-        return curve.bond_caveat
-    return (
-        f"{curve.bond_caveat} An MPS has many bonds around a centred patch but only one across a prefix: "
-        "scan prefixes before you choose one."
-    )
+    sentences = [curve.bond_caveat]
+    if not curve.reliable.all():
+        sentences.append("The estimator failed at some cuts, so the real needs may be very different.")
+    if curve.cuts == "squares" and len(curve.shape) > 1:
+        sentences.append(
+            "An MPS has many bonds around a centred patch but only one across a prefix: scan prefixes before you "
+            "choose one."
+        )
+    return " ".join(sentences)
 
 
 def cut_table(curve: ScalingCurve) -> Table:
@@ -99,7 +99,7 @@ def bond_table(curve: ScalingCurve) -> Table:
         ]
         for bound in curve.bonds
     ]
-    return ["Network", "Least bond dimension", "At size", "MI less 2 errors", "Bonds cut"], rows
+    return ["Network", "Least bond dimension", "At size", "Nats to carry", "Bonds cut"], rows
 
 
 def _dimension(bound: BondBound) -> str:

@@ -1,27 +1,22 @@
 """Which law a curve follows, or why that cannot be told."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import ndtri
 
 from infocut.core.arrays import Bools, Floats, Ints
-from infocut.core.grids import long_axes
 from infocut.core.saving import Record
 from infocut.cuts import Cuts
+from infocut.scaling._geometry import MIN_CUTS, SWEEPS, as_points, before_bending, error_correlation, outgrows_volume
 from infocut.scaling._shapes import Points, fit_shapes
 
 _LAWS = ("boundary", "volume", "logarithmic")
-_SWEEPS = ("rows", "columns", "prefixes")
 _FALSE_ALARM_RATE = 0.001
-_MIN_CUTS = 4
 # A law must lead its rivals by this many standard errors, and miss the curve by no more than this share.
 _LEAD, _MOST_MISFIT = 3.0, 0.10
-# Squares start to bend at about these shares of the peak's side, and of the grid's shortest axis.
-_BEFORE_PEAK = 0.85
-_BEFORE_EDGE = 0.72
 _RIVALS = {
     "boundary": "a boundary law",
     "volume": "a volume law",
@@ -73,10 +68,8 @@ def _detection_threshold(n_cuts: int) -> float:
     return float(-ndtri(_FALSE_ALARM_RATE / n_cuts))
 
 
-def judge(
-    cuts: Cuts, nats: Floats, stderr: Floats | None, reliable: Bools, *, is_uneven: Callable[[], bool] = bool
-) -> Law:
-    """Name the law. `is_uneven` tells whether much of the grid is blank."""
+def judge(cuts: Cuts, nats: Floats, stderr: Floats | None, reliable: Bools, *, is_uneven: bool = False) -> Law:
+    """Name the law. `is_uneven` says that much of the grid is blank."""
     errors = np.zeros_like(nats) if stderr is None else stderr
     if reliable.all() and (nats <= _detection_threshold(len(cuts)) * errors).all():
         return Law(
@@ -85,149 +78,78 @@ def judge(
             f"{max(0.0, float(np.max(nats + 2 * errors))):.2g} nats could hide in the error, and so could any "
             "kind that this estimator cannot see.",
         )
-    used = _before_bending(cuts, nats, errors, reliable)
-    if len(np.unique(cuts.volumes[used])) < _MIN_CUTS or not (nats[used] > 0).any():
+    used = before_bending(cuts, nats, errors, reliable)
+    if len(np.unique(cuts.volumes[used])) < MIN_CUTS or not (nats[used] > 0).any():
         lost = "" if reliable.all() else f"The estimator failed at {(~reliable).sum()} of {len(cuts)} cuts. "
         return Law(
             name="inconclusive",
-            evidence=f"{lost}A law needs sound values at {_MIN_CUTS} or more different volumes, before the "
+            evidence=f"{lost}A law needs sound values at {MIN_CUTS} or more different volumes, before the "
             "grid's finite size bends the curve, and this scan has too few.",
         )
-    if cuts.kind in _SWEEPS and is_uneven():
+    if cuts.kind in SWEEPS and is_uneven:
         return Law(
             name="inconclusive",
             evidence=f"Much of the grid hardly varies, so across {cuts.kind} the curve follows where the data "
             "are, not how far their dependence reaches. Use centred squares, or crop the blank part.",
         )
-    everywhere = _points(cuts, nats, errors, np.flatnonzero(reliable))
-    correlation = _error_correlation(np.array([cuts[i].mask.ravel() for i in used]))
-    follows_boundary = _outgrows_volume(everywhere, cuts.volumes[reliable] > math.prod(cuts.shape) / 2)
-    return _compare(_points(cuts, nats, errors, used), correlation, cuts.sizes[used], follows_boundary)
-
-
-def _points(cuts: Cuts, nats: Floats, errors: Floats, chosen: Ints) -> Points:
-    n_sites = math.prod(cuts.shape)
-    volumes, boundaries = cuts.volumes[chosen].astype(float), cuts.boundaries[chosen].astype(float)
-    return Points(
-        nats=nats[chosen],
-        # No law holds to better than a part in a thousand, however small the sampling error.
-        errors=np.hypot(errors[chosen], 1e-3 * nats[chosen].max()),
-        boundary=boundaries,
-        volume=volumes * (n_sites - volumes) / n_sites,
-        depth=np.minimum(volumes, n_sites - volumes) / boundaries,
-        is_sweep=cuts.kind in _SWEEPS,
-    )
-
-
-def _before_bending(cuts: Cuts, nats: Floats, errors: Floats, reliable: Bools) -> Ints:
-    """Indices, by rising volume, of the sound cuts that the edge of the data has not yet reached."""
-    sound = np.flatnonzero(reliable)
-    sound = sound[np.argsort(cuts.volumes[sound], kind="stable")]
-    if cuts.kind == "masks" or len(sound) == 0:
-        # Nothing says that the user's masks form one growing family, so none counts as past a bend.
-        return sound
-    early = cuts.volumes[sound] <= math.prod(cuts.shape) / 2
-    if cuts.kind != "squares":
-        # A sweep's second half mirrors its first, so it can make up the numbers on a small grid.
-        return sound[early] if early.sum() > 2 * _MIN_CUTS else sound
-    # On a long, narrow grid the nearest edge comes well before half the sites.
-    clear_of_edge = early & (cuts.sizes[sound] <= _BEFORE_EDGE * min(long_axes(cuts.shape)))
-    early = clear_of_edge if clear_of_edge.sum() > _MIN_CUTS + 1 else early
-    # Images with a blank border, such as MNIST, turn over before half the grid.
-    peak = sound[np.argmax(nats[sound] - errors[sound])]
-    has_fallen = nats[sound] < 0.95 * nats[peak] - 3 * (errors[sound] + errors[peak])
-    if (has_fallen & (cuts.sizes[sound] > cuts.sizes[peak])).any():
-        before_peak = early & (cuts.sizes[sound] <= _BEFORE_PEAK * cuts.sizes[peak])
-        early = before_peak if before_peak.sum() > _MIN_CUTS else early
-    return sound[early]
-
-
-def _outgrows_volume(points: Points, past_half: Bools) -> bool:
-    """Whether a cut past half the grid holds clearly more than one of as much volume and less boundary.
-
-    No shape that depends on volume alone can do that.
-    """
-    gain = points.nats[:, None] - points.nats
-    clear = gain > (_LEAD + 1) * np.hypot.outer(points.errors, points.errors)
-    comparable = (points.volume[:, None] <= points.volume) & (points.boundary[:, None] > 1.15 * points.boundary)
-    in_step = gain > 0.3 * (points.boundary[:, None] / points.boundary - 1) * points.nats
-    return bool((clear & comparable & in_step)[np.ix_(past_half, ~past_half)].any())
-
-
-def _error_correlation(masks: Bools) -> Floats:
-    """Cuts of the same samples err together, in proportion to the pairs of sites that both part."""
-    inner = masks.astype(np.float64)
-    volumes = inner.sum(axis=1)
-    both = inner @ inner.T
-    only = volumes[:, None] - both
-    shared_pairs = both * (masks.shape[1] - volumes[:, None] - only.T) + only * only.T
-    scale = np.sqrt(shared_pairs.diagonal())
-    return shared_pairs / np.outer(scale, scale)
+    everywhere = as_points(cuts, nats, errors, np.flatnonzero(reliable))
+    correlation = error_correlation(np.array([cuts[i].mask.ravel() for i in used]))
+    follows_boundary = outgrows_volume(everywhere, cuts.volumes[reliable] > math.prod(cuts.shape) / 2)
+    return _compare(as_points(cuts, nats, errors, used), correlation, cuts.sizes[used], follows_boundary)
 
 
 def _compare(points: Points, correlation: Floats, sizes: Ints, follows_boundary: bool) -> Law:
     fits = fit_shapes(points)
-    scaled = points.nats / points.errors
     chi_squares = {name: points.chi_square(fit) for name, fit in fits.items()}
-    misfits = {name: math.sqrt(value / (scaled @ scaled)) for name, value in chi_squares.items()}
-    ruled_out = ("logarithmic", "crossover", "power") if follows_boundary else ()
-    fits = {name: fit for name, fit in fits.items() if name not in ruled_out}
-    best = min((name for name in _LAWS if name in fits), key=chi_squares.__getitem__)
+    total = points.chi_square(np.zeros(len(sizes)))
+    misfits = {name: math.sqrt(value / total) for name, value in chi_squares.items()}
+    ranking = sorted(("boundary", "volume") if follows_boundary else fits, key=misfits.__getitem__)
+    best = next(name for name in ranking if name in _LAWS)
     # Errors are the sampling error, which cuts share, plus whatever scatter the best shape leaves.
-    scatter = min(chi_squares.values()) / (len(sizes) - 2)
-    covariance = correlation + scatter * np.eye(len(sizes))
+    covariance = correlation + np.eye(len(sizes)) * min(chi_squares.values()) / (len(sizes) - 2)
 
-    def lead_over(rival: str) -> float:
-        """How far the curve lies from the rival's fit, towards the best law's, in standard errors."""
-        direction = (fits[best] - fits[rival]) / points.errors
-        error = math.sqrt(direction @ covariance @ direction)
-        return float(direction @ (scaled - fits[rival] / points.errors)) / error if error > 1e-9 else 0.0
+    # The crossover passes through a stretch that mimics a boundary law, so that law must beat it, unless the
+    # crossover is refuted outright. The other two laws are its own ends, and need only not lose to it.
+    is_refuted = chi_squares["crossover"] > 10 * len(sizes) and misfits[best] < _MOST_MISFIT / 4
+    must_beat = (*_LAWS, "crossover") if best == "boundary" and not is_refuted else _LAWS
+    leads = {
+        rival: _lead(points, covariance, fits[best], fits[rival])
+        for rival in ranking
+        if rival != best and rival in must_beat
+    }
+    unbeaten = [rival for rival, lead in leads.items() if lead < _LEAD]
 
-    # The crossover passes through a stretch that mimics a boundary law, so that law must beat it. The
-    # other two laws are its own ends, and need only not lose to it.
-    must_beat = [name for name in fits if name != best and name in _LAWS]
-    if best == "boundary" and "crossover" in fits:
-        crossover_is_refuted = chi_squares["crossover"] > 10 * len(sizes) and misfits[best] < _MOST_MISFIT / 4
-        must_beat += [] if crossover_is_refuted else ["crossover"]
-    unbeaten = [name for name in must_beat if lead_over(name) < _LEAD]
-    between = [name for name in fits if name not in _LAWS and name not in must_beat]
-    better = [
-        name
-        for name in between
-        if misfits[name] < misfits[best] / 2 and chi_squares[best] - chi_squares[name] > _LEAD**2
-    ]
-    beyond_noise = math.sqrt(max(chi_squares[best] - len(sizes), 0) / (scaled @ scaled))
-
-    span = f"Over sizes {sizes.min()} to {sizes.max()}"
+    name, closest = "inconclusive", ranking[0]
+    if misfits[closest] < misfits[best] / 2 and chi_squares[best] - chi_squares[closest] > _LEAD**2:
+        reason = f"the curve is closest to {_RIVALS[closest]}"
+    elif chi_squares[best] - len(sizes) > _MOST_MISFIT**2 * total:
+        reason = "no law fits the curve"
+    elif unbeaten:
+        reason = (
+            f"the curve cannot tell {_RIVALS[best]} from {_RIVALS[unbeaten[0]]}. More samples, more sizes or other "
+            "cuts may decide"
+        )
+    else:
+        name = best
+        reason = f"{_RIVALS[best]} fits best, ahead of its nearest rival by {min(leads.values()):.0f} standard errors"
+    misses = ", ".join(f"{law} {misfits[law]:.1%}" for law in sorted(_LAWS, key=misfits.__getitem__))
     exponent, exponent_stderr = _exponent(points, covariance, sizes)
     law = Law(
-        name="inconclusive",
-        evidence="",
+        name=name,
+        evidence=f"Over sizes {sizes.min()} to {sizes.max()}, {reason}. Misfit of each law: {misses}.",
         exponent=exponent,
         exponent_stderr=exponent_stderr,
         size_range=(int(sizes.min()), int(sizes.max())),
-        misfits={name: misfits[name] for name in _LAWS},
+        misfits={law: misfits[law] for law in _LAWS},
     )
-    misses = ", ".join(f"{name} {misfits[name]:.1%}" for name in sorted(_LAWS, key=misfits.__getitem__))
-    closest = min(fits, key=chi_squares.__getitem__)
-    if better or (closest in unbeaten and misfits[closest] < min(misfits[best] / 2, _MOST_MISFIT)):
-        reason = f"the curve is closest to {_RIVALS[closest]}"
-    elif beyond_noise > _MOST_MISFIT:
-        reason = "no law fits the curve"
-    elif unbeaten:
-        rival = min(unbeaten, key=chi_squares.__getitem__)
-        reason = (
-            f"the curve cannot tell {_RIVALS[best]} from {_RIVALS[rival]}. More samples, more sizes or "
-            "other cuts may decide"
-        )
-    else:
-        lead = min(map(lead_over, must_beat))
-        evidence = (
-            f"{span}, {_RIVALS[best]} fits best, and leads every rival by at least {lead:.0f} standard errors. "
-            f"Misfit of each law: {misses}."
-        )
-        return replace(law, name=best, evidence=evidence, fitted_sizes=sizes, fitted_nats=fits[best])
-    return replace(law, evidence=f"{span}, {reason}. Misfit of each law: {misses}.")
+    return replace(law, fitted_sizes=sizes, fitted_nats=fits[best]) if name == best else law
+
+
+def _lead(points: Points, covariance: Floats, fit: Floats, rival: Floats) -> float:
+    """How far the curve lies from a rival's fit, in the direction of `fit`, in standard errors."""
+    direction = (fit - rival) / points.errors
+    error = math.sqrt(direction @ covariance @ direction)
+    return float(direction @ ((points.nats - rival) / points.errors)) / error if error > 1e-9 else 0.0
 
 
 def _exponent(points: Points, covariance: Floats, sizes: Ints) -> tuple[float | None, float | None]:

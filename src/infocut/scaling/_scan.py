@@ -95,7 +95,7 @@ def scan(
     errors = [estimate.stderr for estimate in estimates]
     stderr = None if None in errors else np.array(errors, dtype=np.float64)
     reliable = np.array([estimate.reliable for estimate in estimates]) & np.isfinite(nats)
-    law = judge(family, nats, stderr, reliable, is_uneven=survey.is_uneven)
+    law = judge(family, nats, stderr, reliable, is_uneven=survey.is_uneven())
     assured = np.fmax(nats if stderr is None else nats - 2 * stderr, 0) * (law.name != "none")
     shared_details = [name for name in estimates[0].details if all(name in each.details for each in estimates)]
     return ScalingCurve(

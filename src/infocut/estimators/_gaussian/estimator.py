@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from infocut.core.arrays import Array, Bools, as_pair, spell_shape
+from infocut.core.arrays import Array, Bools, Floats, as_pair, spell_shape
 from infocut.core.errors import InputError
 from infocut.core.estimate import Estimate
 from infocut.core.limits import require_few_features
@@ -19,10 +19,18 @@ from infocut.estimators._gaussian.basis import Basis, choose_basis
 from infocut.estimators._gaussian.copula import normal_scores
 from infocut.estimators._gaussian.moments import measure_moments
 from infocut.estimators._gaussian.nested import fit_nest
-from infocut.estimators._gaussian.normality import departure_from_gaussian
+from infocut.estimators._gaussian.normality import departure_from_gaussian, entropy_ceilings
 
 # Past this share of the smaller side, what is left after dropping shared features means little.
 _MOST_SHARED = 0.1
+_SHARED_NOTE = (
+    "A dropped feature is a linear function of features across the cut, which makes a Gaussian's MI "
+    "infinite. The value given is that of the remaining features."
+)
+_IMPOSSIBLE_NOTE = (
+    "The Gaussian fit gives more than features with so few distinct values can hold, so it is certainly too high. "
+    "Use the classifier."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +69,7 @@ class Gaussian:
 
         joint = Samples(lambda: map(join, range(0, len(x), step)), len(x), (n_features,), "the pair")
         (estimate,) = self._estimate_masks(joint, np.arange(n_features)[None] < x.shape[1])
-        if estimate.reliable:
+        if estimate.reliable or _SHARED_NOTE not in estimate.notes:
             return estimate
         note = "Part of y is an exact linear function of x, so the estimate is at its ceiling: infinity."
         return replace(estimate, nats=math.inf, stderr=None, notes=(note,), details={})
@@ -95,21 +103,19 @@ class Gaussian:
         stderr = np.sqrt(variance + excess_error if departure else variance)
         notes = self._notes(basis, departure, float(bias.max()))
 
-        estimates = []
-        for i, mask in enumerate(masks):
-            n_shared, n_inner = basis.n_shared(mask), int(mask[basis.kept].sum())
-            estimates.append(
-                Estimate(
-                    nats=float(uncorrected[i] - bias[i] if self.bias_correction else uncorrected[i]),
-                    stderr=float(stderr[i]),
-                    n_samples=n_samples,
-                    estimator="gaussian",
-                    notes=(*notes, _SHARED_NOTE) if n_shared else notes,
-                    reliable=n_shared <= _MOST_SHARED * min(n_inner, len(basis.kept) - n_inner),
-                    details={"uncorrected_nats": float(uncorrected[i]), "bias_nats": float(bias[i])},
-                )
+        ceilings = entropy_ceilings(basis.probe) if departure else None
+        estimates = (
+            Estimate(
+                nats=float(uncorrected[i] - bias[i] if self.bias_correction else uncorrected[i]),
+                stderr=float(stderr[i]),
+                n_samples=n_samples,
+                estimator="gaussian",
+                notes=notes,
+                details={"uncorrected_nats": float(uncorrected[i]), "bias_nats": float(bias[i])},
             )
-        return tuple(estimates)
+            for i in range(len(masks))
+        )
+        return tuple(_flag(each, mask, basis, ceilings) for each, mask in zip(estimates, masks, strict=True))
 
     def _notes(self, basis: Basis, departure: str | None, largest_bias: float) -> tuple[str, ...]:
         notes = []
@@ -135,7 +141,12 @@ class Gaussian:
         return tuple(notes)
 
 
-_SHARED_NOTE = (
-    "A dropped feature is a linear function of features across the cut, which makes a Gaussian's MI "
-    "infinite. The value given is that of the remaining features."
-)
+def _flag(estimate: Estimate, mask: Bools, basis: Basis, ceilings: Floats | None) -> Estimate:
+    """Mark the two ways in which a Gaussian fit can be seen to fail at one cut."""
+    inner = mask[basis.kept]
+    if n_shared := basis.n_shared(mask):
+        is_minor = bool(n_shared <= _MOST_SHARED * min(inner.sum(), (~inner).sum()))
+        estimate = replace(estimate, notes=(*estimate.notes, _SHARED_NOTE), reliable=is_minor)
+    if ceilings is not None and estimate.nats > min(ceilings[inner].sum(), ceilings[~inner].sum()):
+        estimate = replace(estimate, notes=(*estimate.notes, _IMPOSSIBLE_NOTE), reliable=False)
+    return estimate

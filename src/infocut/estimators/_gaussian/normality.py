@@ -7,6 +7,7 @@ import numpy as np
 from infocut.core.arrays import Floats
 
 _SIGMAS = 6
+_FEW_LEVELS = 16
 
 
 def departure_from_gaussian(probe: Floats, distances: Floats, n_samples: int) -> str | None:
@@ -30,3 +31,13 @@ def departure_from_gaussian(probe: Floats, distances: Floats, n_samples: int) ->
     if abs(ratio - 1) > max(0.25, _SIGMAS * math.sqrt((2 + 12 / n_features) / n_rows)):
         return f"the samples' distances from the mean vary {ratio:.2g} times as much as a Gaussian's"
     return None
+
+
+def entropy_ceilings(probe: Floats) -> Floats | None:
+    """The most nats that each feature can hold, if all take only a few values."""
+    # A glance at a few rows spares continuous data the sort.
+    for rows in (probe[: 4 * _FEW_LEVELS], probe):
+        n_levels = 1 + np.count_nonzero(np.diff(np.sort(rows, axis=0), axis=0), axis=0)
+        if n_levels.max() > _FEW_LEVELS:
+            return None
+    return np.log(np.maximum(n_levels, 2))
