@@ -31,6 +31,8 @@ class Samples:
     shape: tuple[int, ...]
     source: str
     notes: tuple[str, ...] = ()
+    # The call that made these samples, for a result to record.
+    _call: str | None = field(default=None, repr=False)
     # The last axis holds channels, which are no part of the grid.
     _has_channels: bool = field(default=False, repr=False)
     # Maps cuts to their true MI, where that is known.

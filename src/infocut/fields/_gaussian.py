@@ -69,7 +69,9 @@ class GaussianField:
                 draws = linalg.blas.dtrsm(1.0, self._factor, noise.T, lower=1, trans_a=1, overwrite_b=1)
                 yield draws.T.reshape(-1, *self.shape)
 
-        return Samples(read, n, self.shape, source=self.name, _truth=self.curve)
+        return Samples(
+            read, n, self.shape, source=self.name, _call=f"{self!r}.stream({n}, rng={seed})", _truth=self.curve
+        )
 
     def mutual_information(self, cut: Cut | Any) -> float:
         """The exact MI in nats across one cut, given as a `Cut` or a mask (eq. 34)."""

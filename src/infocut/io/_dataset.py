@@ -60,6 +60,7 @@ def read_samples(
         raise InputError("No files were given.")
     keys = [key] if isinstance(key, str) else list(key)
     window, grid = _lengths(crop, "crop"), _lengths(shape, "shape")
+    seed = as_seed(rng)
     kinds = [_kind_of(path) for path in given]
     if keys and "npz" not in kinds:
         raise InputError(f"A key chooses an array in an .npz file, and {given[0]} is not one.")
@@ -80,7 +81,7 @@ def read_samples(
             arrays.append(open_npy(path) if kind == "npy" else open_idx(path, is_gzipped=kind == "gzip"))
     parts = [_arrange(part, grid, channel_axis, window, color) for part in arrays]
 
-    chosen = _choose(sum(map(len, parts)) + len(images), n_samples, rng, _name([str(path) for path in given]))
+    chosen = _choose(sum(map(len, parts)) + len(images), n_samples, seed, _name([str(path) for path in given]))
     if chosen is not None:
         # Images that were not chosen are never decoded.
         n_stored = sum(map(len, parts))
@@ -95,7 +96,11 @@ def read_samples(
                 "own shape: use --crop for a smaller one."
             )
     joined = _join(parts)
-    return replace(joined, notes=(*joined.notes, *notes))
+    call = (
+        f"read_samples({[str(path) for path in given]}, key={keys}, shape={grid}, channel_axis={channel_axis!r}, "
+        f"crop={window}, color={color}, n_samples={n_samples}, rng={seed})"
+    )
+    return replace(joined, notes=(*joined.notes, *notes), _call=call)
 
 
 def _lengths(value: Lengths | None, name: str) -> tuple[int, ...] | None:
@@ -205,13 +210,13 @@ def _join(parts: list[Samples]) -> Samples:
     return replace(first, _read=read, n_samples=sum(map(len, parts)), source=source, notes=notes)
 
 
-def _choose(n_available: int, n_wanted: int | None, rng: Seed, name: str) -> Array | None:
+def _choose(n_available: int, n_wanted: int | None, seed: int, name: str) -> Array | None:
     """Sorted random indices. The first rows would not do: files are often sorted by class."""
     if n_wanted is None or whole_number(n_wanted, "The number of samples") == n_available:
         return None
     if n_wanted > n_available:
         raise InputError(f"{name} holds {n_available:,} samples, fewer than the {n_wanted:,} asked for.")
-    return np.sort(np.random.default_rng(as_seed(rng)).choice(n_available, n_wanted, replace=False))
+    return np.sort(np.random.default_rng(seed).choice(n_available, n_wanted, replace=False))
 
 
 def _subset(samples: Samples, chosen: Array) -> Samples:

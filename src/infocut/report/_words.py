@@ -24,8 +24,7 @@ _MEANINGS = {
     "trees and MERA suit this.",
     "none": "As far as this estimator can see, the two sides of every cut are independent, and bonds of "
     "dimension 1 would do.",
-    "inconclusive": "These measurements do not single out one law. The values at each cut still stand, with the "
-    "cautions in the notes.",
+    "inconclusive": "These measurements do not single out one law, so choose no network from the curve's shape alone.",
 }
 _NETWORKS = {"mps": "MPS (raster order)", "tree": "Balanced tree", "peps": "PEPS"}
 _DETAIL_TITLES = {

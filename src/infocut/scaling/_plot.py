@@ -15,7 +15,11 @@ _SIZE_LABELS = {
     "columns": "Columns in the inner part",
     "prefixes": "Length of the prefix",
 }
-_OTHER_READOUTS = {"direct_nats": "Direct value (eq. 29)", "dv_nats": "Donsker-Varadhan value (eq. 30)"}
+_OTHER_CURVES = {
+    "direct_nats": ("Direct value (eq. 29)", ".:"),
+    "dv_nats": ("Donsker-Varadhan value (eq. 30)", ".:"),
+    "gaussian_nats": ("Gaussian fit", "x-."),
+}
 _BLUE, _ORANGE, _GREY = "#1f5fa8", "#d9730d", "#777777"
 
 
@@ -33,9 +37,9 @@ def draw_curve(curve: "ScalingCurve", ax: Axes) -> None:
     ax.plot(sizes, nats, "o-", color=_BLUE, markersize=4 if len(sizes) <= 40 else 2, label=label)
     if failed.any():
         ax.plot(sizes[failed], nats[failed], "o", color=_BLUE, markerfacecolor="white", label="Not reliable")
-    for name, title in _OTHER_READOUTS.items():
+    for name, (title, style) in _OTHER_CURVES.items():
         if name in curve.details and not np.array_equal(curve.details[name], curve.nats):
-            ax.plot(sizes, curve.details[name][order], ".:", color=_GREY, label=title)
+            ax.plot(sizes, curve.details[name][order], style, color=_GREY, linewidth=1, markersize=4, label=title)
     if curve.exact_nats is not None:
         ax.plot(sizes, curve.exact_nats[order], "_-", color="black", linewidth=1, label="Exact")
     law = curve.law
@@ -44,9 +48,9 @@ def draw_curve(curve: "ScalingCurve", ax: Axes) -> None:
         title = f"Fitted {law.name} law"
         ax.plot(law.fitted_sizes[fitted], law.fitted_nats[fitted], "--", color=_ORANGE, linewidth=2, label=title)
     if law.size_range is not None:
-        ax.axvspan(*law.size_range[:2], color=_ORANGE, alpha=0.06, linewidth=0, label="Sizes used for the law")
+        ax.axvspan(*law.size_range[:2], color=_ORANGE, alpha=0.08, linewidth=0, label="Sizes used for the law")
     ax.axhline(0, color=_GREY, linewidth=0.6)
     ax.set(xlabel=_SIZE_LABELS.get(curve.cuts, "Size of the mask"), ylabel="Mutual information (nats)")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.spines[["top", "right"]].set_visible(False)
-    ax.legend(frameon=False, fontsize="small")
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, fontsize="small")

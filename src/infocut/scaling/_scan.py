@@ -116,6 +116,7 @@ def scan(
         n_samples=samples.n_samples,
         settings={
             "source": samples.source,
+            "data": samples._call,
             "estimator": repr(method),
             "channel_axis": None if channel_axis is None else int(channel_axis),
             "n_repeats": n_repeats,
