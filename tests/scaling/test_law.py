@@ -59,6 +59,13 @@ def test_noise_reads_0_and_none(draw, seed):
     assert [bound.dimension for bound in curve.bonds] == [1, 1, 1]
 
 
+def test_the_bias_of_the_uncorrected_form_is_no_law():
+    noise = np.random.default_rng(0).normal(size=(3000, 10, 10))
+    curve = infocut.scan(noise, estimator=infocut.estimators.Gaussian(bias_correction=False))
+    assert curve.nats.max() > 0.3
+    assert curve.law.name == "none"
+
+
 def test_the_range_stops_before_a_blank_border_bends_the_curve():
     images = np.pad(fields.neighbor((14, 14), -0.2).sample(20_000), [(0, 0), (7, 7), (7, 7)])
     law = infocut.scan(images).law

@@ -33,6 +33,7 @@ CUT_FAMILIES: dict[str, Callable[[tuple[int, ...], Iterable[int] | None], Cuts]]
     "columns": families.columns,
     "prefixes": families.prefixes,
 }
+_BIAS_NOTE = "The law and the bond dimensions come from the values less their bias, not from the values shown."
 
 
 def scan(
@@ -95,9 +96,12 @@ def scan(
     errors = [estimate.stderr for estimate in estimates]
     stderr = None if None in errors else np.array(errors, dtype=np.float64)
     reliable = np.array([estimate.reliable for estimate in estimates]) & np.isfinite(nats)
-    law = judge(family, nats, stderr, reliable, is_uneven=survey.is_uneven())
-    assured = np.fmax(nats if stderr is None else nats - 2 * stderr, 0) * (law.name != "none")
+    # Chance grows with the volume, so an uncorrected curve of pure noise would follow a volume law.
+    unbiased = np.array([_without_bias(estimate) for estimate in estimates], dtype=np.float64)
+    law = judge(family, unbiased, stderr, reliable, is_uneven=survey.is_uneven())
+    assured = np.fmax(unbiased if stderr is None else unbiased - 2 * stderr, 0) * (law.name != "none")
     shared_details = [name for name in estimates[0].details if all(name in each.details for each in estimates)]
+    bias_notes = [] if np.allclose(unbiased, nats, equal_nan=True) else [_BIAS_NOTE]
     return ScalingCurve(
         sizes=family.sizes,
         volumes=family.volumes,
@@ -109,7 +113,7 @@ def scan(
         details={name: np.array([each.details[name] for each in estimates]) for name in shared_details},
         law=law,
         bonds=bond_bounds(family, assured),
-        notes=(*samples.notes, *survey.notes(), *_gather_notes(estimates, family)),
+        notes=(*samples.notes, *survey.notes(), *_gather_notes(estimates, family), *bias_notes),
         estimator=estimates[0].estimator,
         cuts=family.kind,
         shape=family.shape,
@@ -147,6 +151,11 @@ def _choose_cuts(cuts: Any, grid: tuple[int, ...], sizes: Iterable[int] | None) 
     if not wanted or not wanted <= set(family.sizes.tolist()):
         raise InputError(f"sizes must be among those of the cuts given: {spell_sizes(family.sizes.tolist())}.")
     return Cuts(family.kind, family.shape, tuple(cut for cut in family if cut.size in wanted))
+
+
+def _without_bias(estimate: Estimate) -> float:
+    details = estimate.details
+    return details["uncorrected_nats"] - details["bias_nats"] if "bias_nats" in details else estimate.nats
 
 
 def _gather_notes(estimates: Sequence[Estimate], cuts: Cuts) -> list[str]:
