@@ -28,7 +28,10 @@ def shared_data():
 def pair():
     """1,000 draws of two normals with correlation 0.8, whose MI is 0.511 nats."""
     x, noise = np.random.default_rng(7).normal(size=(2, 1000))
-    return x, 0.8 * x + 0.6 * noise
+    # Making the sample's own correlation 0.8 leaves only the estimators' errors to test.
+    x = (x - x.mean()) / x.std()
+    noise -= noise.mean() + x * np.mean(x * noise)
+    return x, 0.8 * x + 0.6 * noise / noise.std()
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,7 @@ def test_starting_loads_no_heavy_library(start):
     assert result.stdout.splitlines()[-1] == "[]"
 
 
-def test_without_pytorch_the_gaussian_scan_runs_and_the_classifier_says_how_to_install():
+def test_without_pytorch_all_else_runs_and_the_network_says_how_to_install():
     result = python(
         """
 import sys
@@ -27,6 +27,10 @@ sys.meta_path.insert(0, NoTorch())
 from infocut.cli import main
 scan = ["scan", "field:neighbor-strong", "--shape", "12x12"]
 main(scan)
+import infocut, numpy as np
+from sklearn.naive_bayes import GaussianNB
+for estimator in ("auto", infocut.estimators.Classifier(GaussianNB())):
+    infocut.mutual_information(*np.random.default_rng(0).normal(size=(2, 500, 2)), estimator=estimator)
 main([*scan, "--estimator", "classifier"])
 """
     )

@@ -1,22 +1,29 @@
 """Measure mutual information, say how far each number can be trusted, and turn it into decisions."""
 
-from infocut import cuts, estimators, fields, io, report
+from infocut import cuts, estimators, exact, fields, io, losses, report
 from infocut.core.errors import InputError
 from infocut.core.estimate import Estimate
 from infocut.core.version import VERSION
 from infocut.io._results import load
+from infocut.measures import IndependenceTest, entropy, independence_test, mutual_information
 from infocut.scaling import ScalingCurve, scan
 
 __version__ = VERSION
 __all__ = [
     "Estimate",
+    "IndependenceTest",
     "InputError",
     "ScalingCurve",
     "cuts",
+    "entropy",
     "estimators",
+    "exact",
     "fields",
+    "independence_test",
     "io",
     "load",
+    "losses",
+    "mutual_information",
     "report",
     "scan",
 ]

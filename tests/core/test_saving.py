@@ -24,7 +24,7 @@ def test_infinity_is_saved_as_strict_json(tmp_path):
     assert infocut.load(tmp_path / "e.json").nats == math.inf
 
 
-@pytest.mark.parametrize("name", ["format1-curve.json", "format1-estimate.json"])
+@pytest.mark.parametrize("name", ["format1-curve.json", "format1-estimate.json", "format1-test.json"])
 def test_released_files_open_with_every_field(name):
     saved, again = json.loads((FIXTURES / name).read_text()), json.loads(infocut.load(FIXTURES / name).to_json())
     assert {key: again[key] for key in saved if key != "format"} == {k: v for k, v in saved.items() if k != "format"}

@@ -3,11 +3,16 @@ import math
 import numpy as np
 import pytest
 import torch
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures
+from sklearn.svm import LinearSVC
 
 from infocut import InputError, cuts, fields
-from infocut.estimators import Classifier
+from infocut.estimators import MINE, Classifier, InfoNCE
 from infocut.estimators._neural.critics import Critic, DenseCritic, DistanceCritic, _SplitDiagonal
-from infocut.estimators._neural.readout import read_out
+from infocut.estimators._neural.fitting import Trained
 
 
 class TrueLogRatio(Critic):
@@ -24,7 +29,7 @@ class TrueLogRatio(Critic):
 
 def test_readouts_of_the_true_critic_and_eq_30_ignores_an_offset():
     x, noise = torch.randn(2, 20_000, 1, generator=torch.Generator().manual_seed(0))
-    exact, offset = (read_out(TrueLogRatio(c), (x, 0.6 * x + 0.8 * noise), math.inf) for c in (0, 2))
+    exact, offset = (Trained(TrueLogRatio(c), None, (x, 0.6 * x + 0.8 * noise), False).read_out() for c in (0, 2))
     assert exact.direct_nats == pytest.approx(-math.log(0.8), abs=3 * exact.direct_stderr)
     assert exact.direct_stderr == pytest.approx(0.6 / math.sqrt(20_000), rel=0.05)
     assert exact.dv_nats == pytest.approx(-math.log(0.8), abs=3 * exact.dv_stderr)
@@ -68,9 +73,29 @@ def test_paper_recipe_reports_both_equations(pair):
     assert (result.nats, result.details["dv_nats"]) == pytest.approx((0.511, 0.511), abs=0.25)
 
 
+def test_a_scikit_learn_model_is_cloned_and_seeded():
+    x, noise = np.random.default_rng(0).normal(size=(2, 8000))
+    y = 0.8 * x + 0.6 * noise
+    quadratic = make_pipeline(PolynomialFeatures(2), LogisticRegression())
+    assert Classifier(quadratic).estimate(x, y).nats == pytest.approx(0.511, abs=0.05)
+    forest = RandomForestClassifier(30, min_samples_leaf=20)
+    assert Classifier(forest).estimate(x, y) == Classifier(forest).estimate(x, y)
+    assert Classifier(forest).estimate(x, y).nats == pytest.approx(0.48, abs=0.07)
+    assert not hasattr(forest, "estimators_")
+    with pytest.raises(InputError, match="predict_proba"):
+        Classifier(LinearSVC())
+
+
+def test_infonce_stops_at_ln_n_and_says_so():
+    x, noise = np.random.default_rng(0).normal(size=(2, 2000))
+    result = InfoNCE(n_candidates=4).estimate(x, x + 0.05 * noise)
+    assert 1.1 < result.nats <= math.log(4)
+    assert "ceiling of ln N = 1.39" in result.notes[-1]
+
+
 def test_memorising_noise_earns_nothing():
     x, y = np.random.default_rng(0).normal(size=(2, 700, 60))
-    for estimator in (Classifier(), Classifier.paper()):
+    for estimator in (Classifier(), Classifier.paper(), MINE(), InfoNCE()):
         assert estimator.estimate(x, y).nats < 0.1
 
 

@@ -132,6 +132,15 @@ def test_two_nearly_equal_bits_are_marked_as_impossibly_high():
     assert "certainly too high" in result.notes[-1]
 
 
+def test_conditional_mi_is_that_of_the_partial_correlation():
+    rows = fields.neighbor(5, -0.4).sample(200)
+    precision = np.linalg.inv(np.cov(rows.T))
+    expected = -np.log(1 - precision[0, 1] ** 2 / (precision[0, 0] * precision[1, 1])) / 2
+    given = np.c_[rows[:, 2:], rows[:, 2]]
+    assert Gaussian(bias_correction=False).estimate_conditional(*rows.T[:2], given).nats == pytest.approx(expected)
+    assert Gaussian().estimate_conditional(rows[:, 2] - rows[:, 3], rows[:, 1], given).nats == 0
+
+
 def test_too_few_samples_says_how_many_are_needed():
     with pytest.raises(InputError, match="at least 62 samples"):
         Gaussian().estimate(*np.random.default_rng(0).normal(size=(2, 50, 30)))

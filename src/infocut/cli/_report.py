@@ -22,7 +22,7 @@ def report(results: tuple[str, ...], output: Path | None, as_json: bool) -> None
     curves = [load(path) for path in results]
     for path, curve in zip(results, curves, strict=True):
         if not isinstance(curve, ScalingCurve):
-            raise InputError(f"{path} holds a single estimate, and a report needs the result of a scan.")
+            raise InputError(f"{path} holds a single value, and a report needs the result of a scan.")
     for curve in curves:
         if as_json:
             click.echo(curve.to_json())

@@ -54,8 +54,10 @@ def _choice(*names: str) -> "click.Choice[str]":
 @click.option("--no-bias-correction", "uncorrected", is_flag=True, help="Gaussian: eq. 34 as the paper has it.")
 @click.option("--recipe", type=_choice("tuned", "paper"), help="Classifier: ours (default), or the authors'.")
 @click.option("--readout", type=_choice("dv", "direct"), help="Classifier: eq. 30 (default), or eq. 29.")
-@click.option("--device", help="Classifier: a PyTorch device, such as cuda.")
-@click.option("--repeats", type=click.IntRange(min=1), default=1, help="Classifier: fits of each cut.")
+@click.option("--device", help="Neural estimators: a PyTorch device, such as cuda.")
+@click.option(
+    "--repeats", type=click.IntRange(min=1), default=1, help="Fits of each cut, for an estimator that is random."
+)
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="For all that is random (default 0).")
 @click.option("--jobs", type=int, default=-1, help="Fits to run at once (default: one a core).")
 @click.option("--report", type=OUTPUT_FILE, help="Write an HTML report.")

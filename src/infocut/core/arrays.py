@@ -53,19 +53,5 @@ def require_finite(batch: Array, name: str, first_index: int = 0) -> None:
         )
 
 
-def as_pair(x: Any, y: Any) -> tuple[Array, Array]:
-    """Return two variables as finite (samples, features) arrays of one length."""
-    pair = []
-    for name, values in (("x", x), ("y", y)):
-        array = as_numeric(values, name)
-        if array.ndim == 0 or array.size == 0:
-            raise InputError(f"{name} is empty or a single number. Pass one row for each sample.")
-        require_finite(array, name)
-        pair.append(array.reshape(len(array), -1))
-    if len(pair[0]) != len(pair[1]):
-        raise InputError(f"x has {len(pair[0]):,} samples and y has {len(pair[1]):,}. They must match.")
-    return pair[0], pair[1]
-
-
 def spell_shape(shape: Sequence[int]) -> str:
     return "x".join(str(length) for length in shape)

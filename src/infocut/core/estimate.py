@@ -3,13 +3,15 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from statistics import NormalDist
 
+from infocut.core.errors import InputError
 from infocut.core.saving import Result
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Estimate(Result):
-    """An estimate of mutual information.
+    """An estimate of mutual information or entropy.
 
     Attributes
     ----------
@@ -39,6 +41,15 @@ class Estimate(Result):
     @property
     def bits(self) -> float:
         return self.nats / math.log(2)
+
+    def interval(self, confidence: float = 0.95) -> tuple[float, float] | None:
+        """A normal interval in nats, or None when the error is unknown or the estimate is not reliable."""
+        if not 0 < confidence < 1:
+            raise InputError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence!r}.")
+        if self.stderr is None or not self.reliable:
+            return None
+        margin = NormalDist().inv_cdf((1 + confidence) / 2) * self.stderr
+        return self.nats - margin, self.nats + margin
 
     def __repr__(self) -> str:
         error = "" if self.stderr is None else f" +/- {self.stderr:.2g}"

@@ -4,12 +4,17 @@ from typing import Any
 
 from infocut.core.errors import InputError
 from infocut.estimators._contract import Estimator
+from infocut.estimators._counting.estimators import Counts, Histogram
 from infocut.estimators._gaussian.estimator import Gaussian
+from infocut.estimators._kde import KDE
+from infocut.estimators._mixture.estimator import Mixture
+from infocut.estimators._neighbours.ksg import KSG
+from infocut.estimators._neural.bounds import MINE, InfoNCE
 from infocut.estimators._neural.classifier import Classifier
 
+# On the command line, a setting that several share selects the first of them.
 BY_NAME: dict[str, type[Any]] = {
-    "gaussian": Gaussian,
-    "classifier": Classifier,
+    kind._name: kind for kind in (Gaussian, Classifier, Counts, Histogram, KDE, KSG, Mixture, MINE, InfoNCE)
 }
 
 

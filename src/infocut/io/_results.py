@@ -5,9 +5,10 @@ from typing import Any
 from infocut.core.estimate import Estimate
 from infocut.core.files import PathLike
 from infocut.core.saving import load_result
+from infocut.measures import IndependenceTest
 from infocut.scaling import ScalingCurve
 
 
 def load(path: PathLike) -> Any:
     """Read a result that its `save` method, or a command's ``--output`` or ``--json``, wrote."""
-    return load_result(path, (Estimate, ScalingCurve))
+    return load_result(path, (Estimate, IndependenceTest, ScalingCurve))

@@ -14,10 +14,12 @@ from infocut.core.parallel import parallel_map
 from infocut.core.samples import Samples
 from infocut.core.seeds import child_seed
 from infocut.cuts import Cuts
-from infocut.estimators import Classifier, Gaussian
+from infocut.estimators import Gaussian
+from infocut.estimators._base import BuiltIn
 from infocut.estimators._contract import Estimator, FamilyEstimator, feature_masks
+from infocut.estimators._neural.base import Learning
 
-# Under this share of the Gaussian fit's value, a classifier's shortfall bends the curve more than the data do.
+# Under this share of the Gaussian fit's value, a model's shortfall bends the curve more than the data do.
 _LEAST_SHARE_FOUND = 0.75
 # About a seventh of the samples are scored, so seven repeats have seen all that there is.
 _MOST_FRESH_REPEATS = 7
@@ -31,7 +33,7 @@ def measure(
     if isinstance(estimator, Gaussian):
         note = ("Nothing in the Gaussian estimator is random, so it ran once.",) if n_repeats > 1 else ()
         return [replace(each, notes=each.notes + note) for each in estimator.estimate_cuts(samples, cuts)]
-    if isinstance(estimator, Classifier):
+    if isinstance(estimator, BuiltIn):
         estimator._require_runtime()
     data = samples.to_array()
     if isinstance(estimator, FamilyEstimator):
@@ -45,7 +47,7 @@ def measure(
     ]
     fits = parallel_map(_estimate_cut, tasks, n_jobs=n_jobs, description="Estimating each cut")
     pooled = [_pool(fits[start : start + n_repeats]) for start in range(0, len(fits), n_repeats)]
-    return _flag_shortfalls(pooled, data, cuts) if isinstance(estimator, Classifier) else pooled
+    return _flag_shortfalls(pooled, data, cuts) if isinstance(estimator, Learning) else pooled
 
 
 def _estimate_cut(estimator: Estimator, data: Array, mask: Bools, seed: int) -> Estimate:
@@ -72,14 +74,14 @@ def _pool(repeats: Sequence[Estimate]) -> Estimate:
 
 
 def _flag_shortfalls(estimates: list[Estimate], data: Array, cuts: Cuts) -> list[Estimate]:
-    """A classifier that misses dependence gives no sign of it, so a Gaussian fit is the second opinion."""
+    """A trained model that misses dependence gives no sign of it, so a Gaussian fit is the second opinion."""
     try:
         references = Gaussian().estimate_cuts(data, cuts)
     except InputError:
-        doubt = "There are too few samples for so many features, and the classifier may have missed most of the MI."
+        doubt = "There are too few samples for so many features, and the trained model may have missed most of the MI."
         return [replace(each, reliable=False, notes=(*each.notes, doubt)) for each in estimates]
     note = (
-        f"The classifier found under {_LEAST_SHARE_FOUND:.0%} of what a Gaussian fit finds, so it has probably "
+        f"The trained model found under {_LEAST_SHARE_FOUND:.0%} of what a Gaussian fit finds, so it has probably "
         "missed much of the MI. Use the Gaussian estimator, or more samples."
     )
     checked = []

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from infocut.core.arrays import Bools, Floats, Ints
+from infocut.core.arrays import Array, Bools, Floats, Ints
 from infocut.estimators._gaussian.moments import Moments
 
 # A feature is redundant when the others leave less than this share of its variance unexplained.
@@ -68,3 +68,22 @@ def _reveal_rank(correlation: Floats) -> tuple[Ints, Ints, Bools]:
         )
     in_order = np.argsort(independent)
     return independent[in_order], dependent, np.abs(coefficients[in_order]) > _NEGLIGIBLE_COEFFICIENT
+
+
+def regress_out(given: Array, *parts: Array) -> tuple[list[Floats], int]:
+    """What no linear function of `given` explains in each part, and the rank of `given`."""
+
+    def centred(values: Array) -> Floats:
+        shifted = values - values[0].astype(np.float64)
+        return shifted - shifted.mean(axis=0)
+
+    design = centred(given)
+    norms = np.linalg.norm(design, axis=0)
+    directions = linalg.orth(design / np.where(norms > 0, norms, 1), rcond=_RESIDUAL_SHARE**0.5)
+    residuals = []
+    for part in map(centred, parts):
+        residual = part - directions @ (directions.T @ part)
+        # Rounding error must not pass for a variable.
+        residual[:, np.sum(residual**2, axis=0) < _RESIDUAL_SHARE * np.sum(part**2, axis=0)] = 0
+        residuals.append(residual)
+    return residuals, directions.shape[1]

@@ -2,20 +2,22 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from infocut.core.arrays import Array, Bools, Floats, as_pair, spell_shape
+from infocut.core.arrays import Array, Bools, Floats, spell_shape
 from infocut.core.errors import InputError
 from infocut.core.estimate import Estimate
 from infocut.core.limits import require_few_features
 from infocut.core.nesting import find_nests
+from infocut.core.observations import Observations
 from infocut.core.samples import Samples, as_samples, batch_rows
 from infocut.core.seeds import Seed
 from infocut.cuts import Cuts
+from infocut.estimators._base import BuiltIn
 from infocut.estimators._contract import feature_masks
-from infocut.estimators._gaussian.basis import Basis, choose_basis
+from infocut.estimators._gaussian.basis import Basis, choose_basis, regress_out
 from infocut.estimators._gaussian.copula import normal_scores
 from infocut.estimators._gaussian.moments import measure_moments
 from infocut.estimators._gaussian.nested import fit_nest
@@ -34,7 +36,7 @@ _IMPOSSIBLE_NOTE = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Gaussian:
+class Gaussian(BuiltIn):
     """The MI of the Gaussian that has the data's covariance (eq. 34).
 
     It is right for Gaussian data at any MI. For other data it sees only pairwise correlation, and
@@ -55,12 +57,25 @@ class Gaussian:
     0.51
     """
 
+    _name: ClassVar[str] = "gaussian"
     bias_correction: bool = True
     copula: bool = False
 
-    def estimate(self, x: Any, y: Any, *, rng: Seed = 0) -> Estimate:
-        """MI between `x` and `y`, each with samples on its first axis. Nothing here is random."""
-        x, y = as_pair(x, y)
+    def estimate_cuts(self, data: Any, cuts: Cuts, *, rng: Seed = 0) -> tuple[Estimate, ...]:
+        """MI across each cut, from one pass over `data` of shape (samples, *grid[, channels])."""
+        samples = as_samples(data)
+        return self._estimate_masks(samples, feature_masks(cuts, samples.shape))
+
+    def _least_samples(self, found: Observations) -> int:
+        return sum(variable.n_columns for variable in found.variables) + 2
+
+    def _measure(self, found: Observations, seed: int) -> Estimate:
+        x, y, z = (variable.as_numbers() for variable in found.variables)
+        fitter, n_given = self, 0
+        if z.size:
+            x, y, z = (normal_scores(as_samples(part)).to_array() if self.copula else part for part in (x, y, z))
+            (x, y), n_given = regress_out(z, x, y)
+            fitter = replace(self, copula=False)
         n_features = x.shape[1] + y.shape[1]
         step = batch_rows((n_features,))
 
@@ -68,24 +83,19 @@ class Gaussian:
             return np.hstack([x[start : start + step], y[start : start + step]])
 
         joint = Samples(lambda: map(join, range(0, len(x), step)), len(x), (n_features,), "the pair")
-        (estimate,) = self._estimate_masks(joint, np.arange(n_features)[None] < x.shape[1])
+        (estimate,) = fitter._estimate_masks(joint, np.arange(n_features)[None] < x.shape[1], n_given)
         if estimate.reliable or _SHARED_NOTE not in estimate.notes:
             return estimate
         note = "Part of y is an exact linear function of x, so the estimate is at its ceiling: infinity."
         return replace(estimate, nats=math.inf, stderr=None, notes=(note,), details={})
 
-    def estimate_cuts(self, data: Any, cuts: Cuts, *, rng: Seed = 0) -> tuple[Estimate, ...]:
-        """MI across each cut, from one pass over `data` of shape (samples, *grid[, channels])."""
-        samples = as_samples(data)
-        return self._estimate_masks(samples, feature_masks(cuts, samples.shape))
-
-    def _estimate_masks(self, samples: Samples, masks: Bools) -> tuple[Estimate, ...]:
+    def _estimate_masks(self, samples: Samples, masks: Bools, n_given: int = 0) -> tuple[Estimate, ...]:
         n_samples, n_features = samples.n_samples, masks.shape[1]
         require_few_features(n_features, samples.source)
-        if n_samples < n_features + 2:
+        if n_samples < n_features + n_given + 2:
             raise InputError(
                 f"A Gaussian fit of {n_features:,} features ({spell_shape(samples.shape)}) needs at least "
-                f"{n_features + 2:,} samples, and {samples.source} has {n_samples:,}. "
+                f"{n_features + n_given + 2:,} samples, and {samples.source} has {n_samples:,}. "
                 "Add samples, or crop to fewer features."
             )
         basis = choose_basis(measure_moments(normal_scores(samples) if self.copula else samples))
@@ -93,7 +103,7 @@ class Gaussian:
         departure = None
         if len(basis.kept):
             for nest in find_nests(masks[:, basis.kept]):
-                fit = fit_nest(basis, nest, n_samples)
+                fit = fit_nest(basis, nest, n_samples - n_given)
                 # A side with nothing that varies holds exactly no information.
                 split = (nest.lengths > 0) & (nest.lengths < len(basis.kept))
                 at = nest.members[split]
@@ -120,7 +130,9 @@ class Gaussian:
     def _notes(self, basis: Basis, departure: str | None, largest_bias: float) -> tuple[str, ...]:
         notes = []
         if departure:
-            remedy = "the classifier estimator" if self.copula else "the copula option and the classifier"
+            remedy = (
+                "the mixture or the classifier estimator" if self.copula else "the copula option and the classifier"
+            )
             notes.append(
                 f"The data are plainly not Gaussian: {departure}. These values describe a Gaussian with the "
                 f"same correlations, and the true MI may be higher or lower. Compare with {remedy}."

@@ -1,15 +1,23 @@
-"""From a trained critic to MI: eq. 29, eq. 30 and their sampling errors."""
+"""From scores to MI: eq. 29, eq. 30 and their sampling errors."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-import torch
+import numpy as np
+from scipy.special import logsumexp
 
-from infocut.estimators._neural.critics import Critic
-from infocut.estimators._neural.training import Pair, score
+from infocut.core.arrays import Array
 
-_BLOCK_ROWS = 1000
-_NEGATIVES_PER_SAMPLE = 64
+# Share of ln n from which a trained critic has been seen to fall far behind the truth.
+_SATURATION = 0.5
+LEARNING_NOTE = (
+    "A trained model finds only the dependence that it can learn from these samples, so the true MI may be far "
+    "higher. The standard error leaves that out."
+)
+
+# Scores of joint pairs, shape (rows,), and of each row's mismatched pairs, shape (rows, k).
+Block = tuple[Array, Array]
 
 
 @dataclass(frozen=True)
@@ -20,37 +28,48 @@ class Readout:
     dv_stderr: float
     n_mismatched: int
 
+    def failures(self, is_dv: bool, n_samples: int) -> tuple[str, ...]:
+        found = list(saturation(max(self.direct_nats, self.dv_nats), n_samples))
+        if is_dv and self.dv_nats > math.log(self.n_mismatched):
+            found.append(
+                f"Eq. 30 is past {math.log(self.n_mismatched):.1f} nats, the log of the number of pairs scored, "
+                "where it overshoots and is no longer a lower bound."
+            )
+        if is_dv and self.direct_nats - self.dv_nats > max(1.0, self.direct_nats / 4):
+            found.append(
+                "A few mismatched pairs with high scores pull eq. 30 well below eq. 29. "
+                "Repeat the fit, or use the classifier's direct readout."
+            )
+        return tuple(found)
 
-def score_cap(critic: Critic, validation: Pair, n_test: int) -> float:
-    """A limit on scores that keeps a few wild mismatched pairs from deciding eq. 30.
 
-    The capped critic is just another critic, so eq. 30 stays a lower bound.
-    """
-    joint, _ = score(critic, validation, block_rows=256, n_negatives=1)
-    n_mismatched = n_test * min(n_test / 2, _BLOCK_ROWS)
-    # At the second limit, one mismatched pair moves eq. 30 by about exp(-2).
-    return min(joint.quantile(0.99).item(), math.log(n_mismatched) - 2)
+def saturation(nats: float, n_samples: int) -> tuple[str, ...]:
+    if nats <= _SATURATION * math.log(n_samples):
+        return ()
+    return (
+        f"The estimate is near a trained model's ceiling of about ln n = {math.log(n_samples):.1f} nats, where it "
+        "stops following the true MI. Compare it with the Gaussian estimator.",
+    )
 
 
-@torch.no_grad()
-def read_out(critic: Critic, test: Pair, cap: float) -> Readout:
-    """Score untouched samples. Eq. 30 leaves out i = j, which would hold it under ln M."""
-    n_blocks = max(2, math.ceil(len(test[0]) / _BLOCK_ROWS))
+def read_out(blocks: Iterable[Block], cap: float = math.inf) -> Readout:
+    """Eq. 30 leaves out i = j, which would hold it under ln M, and treats scores above `cap` as `cap`."""
     joint_scores, log_means, n_mismatched = [], [], 0
-    for a, b in zip(*(part.tensor_split(n_blocks) for part in test), strict=True):
-        joint, mismatched = critic(a, b, _NEGATIVES_PER_SAMPLE)
+    for joint, mismatched in blocks:
         joint_scores.append(joint)
-        log_means.append(mismatched.clamp_(max=cap).logsumexp(dim=1) - math.log(mismatched.shape[1]))
-        n_mismatched += mismatched.numel()
-    joint, log_mean = torch.cat(joint_scores).cpu().double(), torch.cat(log_means).cpu().double()
-    n, capped = len(joint), joint.clamp(max=cap)
-    log_normaliser = log_mean.logsumexp(dim=0) - math.log(n)
+        scores = np.minimum(mismatched, cap)
+        largest = scores.max(axis=1)
+        log_means.append(largest + np.log(np.exp(scores - largest[:, None]).mean(axis=1)))
+        n_mismatched += mismatched.size
+    joint, log_mean = (np.concatenate(each).astype(np.float64) for each in (joint_scores, log_means))
+    n, capped = len(joint), np.minimum(joint, cap)
+    log_normaliser = logsumexp(log_mean) - math.log(n)
     # The delta method. A sample is part of mismatched pairs both as a and as b, hence the 2.
-    dv_variance = capped.var() + 2 * (log_mean - log_normaliser).exp().var()
+    dv_variance = capped.var(ddof=1) + 2 * np.exp(log_mean - log_normaliser).var(ddof=1)
     return Readout(
-        direct_nats=joint.mean().item(),
-        direct_stderr=math.sqrt(joint.var().item() / n),
-        dv_nats=(capped.mean() - log_normaliser).item(),
-        dv_stderr=math.sqrt(dv_variance.item() / n),
+        direct_nats=float(joint.mean()),
+        direct_stderr=math.sqrt(joint.var(ddof=1) / n),
+        dv_nats=float(capped.mean() - log_normaliser),
+        dv_stderr=math.sqrt(dv_variance / n),
         n_mismatched=n_mismatched,
     )

@@ -1,4 +1,4 @@
-"""The two ways to train the classifier: the paper's, and the tuned one."""
+"""How critics are trained: the paper's way, and the tuned one under each objective."""
 
 import math
 from collections.abc import Callable
@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 
 import torch
-from torch import Tensor
-from torch.nn.functional import softplus, softshrink
+from torch.nn.functional import softshrink
 
 from infocut.core.arrays import Array, Ints
-from infocut.estimators._neural import inputs
+from infocut.estimators._neural import inputs, objectives
 from infocut.estimators._neural.critics import DenseCritic, DistanceCritic
 from infocut.estimators._neural.training import Pair, Plan
 
@@ -24,22 +23,14 @@ class Recipe:
     caps_scores: bool
 
 
-def cross_entropy(joint: Tensor, mismatched: Tensor, odds: float) -> Tensor:
-    """The loss of a classifier whose mismatched class is `odds` times as common as the joint one.
-
-    The prior's term of eq. 27 is taken out, so the best scores are the log density ratio at any odds.
-    """
-    prior = math.log(odds)
-    return softplus(prior - joint).mean() + odds * softplus(mismatched - prior).mean()
-
-
 def _paper_plan(training: Pair, generator: torch.Generator) -> Plan:
     a, b = training
     critic = DenseCritic(a.shape[1], b.shape[1], 256, generator).to(a.device)
     # alpha and eps are Keras's defaults, which the authors used.
     optimizer = torch.optim.RMSprop(critic.parameters(), lr=1e-3, alpha=0.9, eps=1e-7)
-    loss = partial(cross_entropy, odds=1.0)
-    return Plan(critic, loss, optimizer.step, batch_size=min(64, len(a)), max_epochs=1000, patience=20)
+    return Plan(
+        critic, objectives.cross_entropy, optimizer.step, batch_size=min(64, len(a)), max_epochs=1000, patience=20
+    )
 
 
 _PEAK_RATE = 6e-3
@@ -47,7 +38,7 @@ _WARM_UP_SHARE = 0.15
 _LEAST_EPOCHS, _LEAST_STEPS = 5, 1000
 
 
-def _tuned_plan(training: Pair, generator: torch.Generator) -> Plan:
+def _tuned_plan(make_loss: Callable[[int], objectives.Loss], training: Pair, generator: torch.Generator) -> Plan:
     a, b = training
     critic = DistanceCritic(a.shape[1], b.shape[1], n_code=96, n_hidden=64, generator=generator).to(a.device)
     batch_size = min(256, max(16, len(a) // 16))
@@ -70,13 +61,17 @@ def _tuned_plan(training: Pair, generator: torch.Generator) -> Plan:
         for weights in critic.input_weights():
             weights.copy_(softshrink(weights, shrinkage * rate))
 
-    # Long odds keep the loss sensitive after even odds would have told the classes apart.
-    loss = partial(cross_entropy, odds=batch_size / 4)
-    return Plan(critic, loss, step, batch_size, max_epochs=n_epochs, patience=n_epochs)
+    return Plan(critic, make_loss(batch_size), step, batch_size, max_epochs=n_epochs, patience=n_epochs)
+
+
+def _tuned(make_loss: Callable[[int], objectives.Loss]) -> Recipe:
+    return Recipe(1 / 14, 1 / 7, inputs.conditioned, partial(_tuned_plan, make_loss), caps_scores=True)
 
 
 RECIPES = {
     # The authors hold out a seventh. Half of it stops the training, and the other half is reported on.
     "paper": Recipe(1 / 14, 1 / 14, inputs.as_in_paper, _paper_plan, caps_scores=False),
-    "tuned": Recipe(1 / 14, 1 / 7, inputs.conditioned, _tuned_plan, caps_scores=True),
+    "tuned": _tuned(objectives.at_long_odds),
+    "mine": _tuned(lambda _: objectives.DonskerVaradhan()),
+    "infonce": _tuned(lambda _: objectives.contrastive),
 }

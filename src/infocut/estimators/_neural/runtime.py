@@ -4,20 +4,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from infocut.core.errors import InputError, MissingExtraError
+from infocut.core.errors import InputError
+from infocut.core.extras import require_torch
 
 if TYPE_CHECKING:
     import torch
 
 
 def find_device(name: str) -> "torch.device":
-    try:
-        import torch
-    except ImportError as error:
-        raise MissingExtraError(
-            "Neural estimators need PyTorch. Install it with `pip install torch`, or install infocut with "
-            'its neural extra: `pip install ".[neural]"` in a clone.'
-        ) from error
+    require_torch()
+    import torch
+
     try:
         device = torch.device(name)
         torch.zeros(1, device=device).item()

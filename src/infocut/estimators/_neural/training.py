@@ -2,13 +2,14 @@
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from infocut.estimators._neural.critics import Critic
+from infocut.estimators._neural.objectives import Loss
 
 Pair = tuple[Tensor, Tensor]
 
@@ -18,8 +19,7 @@ class Plan:
     """A critic and how to train it."""
 
     critic: Critic
-    # Maps the scores of joint and of mismatched pairs to the value to minimise.
-    loss: Callable[[Tensor, Tensor], Tensor]
+    loss: Loss
     # Moves the weights once the gradients are in place.
     step: Callable[[], object]
     batch_size: int
@@ -38,7 +38,7 @@ def train(plan: Plan, training: Pair, validation: Pair, generator: torch.Generat
             critic.zero_grad()
             plan.loss(*critic(a.index_select(0, rows), b.index_select(0, rows), 1)).backward()
             plan.step()
-        loss = plan.loss(*score(critic, validation, block_rows=256, n_negatives=1)).item()
+        loss = sum(plan.loss(*scores).item() for scores in score_blocks(critic, validation, 256, 1))
         if loss < best_loss:
             best_loss, best_epoch, best_weights = loss, epoch, copy.deepcopy(critic.state_dict())
         elif epoch - best_epoch >= plan.patience:
@@ -47,9 +47,9 @@ def train(plan: Plan, training: Pair, validation: Pair, generator: torch.Generat
 
 
 @torch.no_grad()
-def score(critic: Critic, pair: Pair, *, block_rows: int, n_negatives: int) -> tuple[Tensor, Tensor]:
-    """Scores of every joint pair, and of mismatched pairs drawn within blocks, both flat."""
+def score_blocks(critic: Critic, pair: Pair, block_rows: int, n_negatives: int) -> Iterator[tuple[Tensor, Tensor]]:
+    """The critic's scores on near-equal blocks of up to `block_rows`, with mismatched pairs drawn within each."""
     n_blocks = math.ceil(len(pair[0]) / block_rows)
-    blocks = zip(*(part.tensor_split(n_blocks) for part in pair), strict=True)
-    joint, mismatched = zip(*(critic(a, b, n_negatives) for a, b in blocks), strict=True)
-    return torch.cat(joint), torch.cat([scores.reshape(-1) for scores in mismatched])
+    for a, b in zip(*(part.tensor_split(n_blocks) for part in pair), strict=True):
+        if len(a) > 1:
+            yield critic(a, b, n_negatives)

@@ -1,0 +1,112 @@
+"""Faults in the samples that would mislead any estimator."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from infocut.core.arrays import Array
+from infocut.core.observations import Observations
+from infocut.core.variables import Variable, dense_ranks, joint_codes
+
+_COLUMNS_CHECKED = 8
+_ROWS_CHECKED = 20_000
+SERIAL_NOTE = (
+    "In both x and y, each row resembles the one before it. If they are time series, the MI can be high by chance and "
+    "its error is too small: use independence_test with method='shift' or 'block', or rows that are further apart. "
+    "Rows that are merely sorted do no harm."
+)
+
+
+def heavy_count(n_samples: int) -> float:
+    """A value this common is a point mass: two such values would meet in a few rows by chance."""
+    return 2 * math.sqrt(n_samples)
+
+
+def screen(found: Observations) -> Observations:
+    """Drop copied rows, and add notes on what remains."""
+    found = _without_copies(found)
+    notes = [note for variable in found.variables for note in (*_rare_labels(variable), *_row_numbers(variable))]
+    if min(persistence(found.x), persistence(found.y)) > max(0.25, 4 / math.sqrt(len(found))):
+        notes.append(SERIAL_NOTE)
+    return replace(found, notes=(*found.notes, *notes))
+
+
+def _without_copies(found: Observations) -> Observations:
+    """Rows are copies when they agree in a real-valued column that otherwise hardly ever repeats."""
+    n_samples = len(found)
+    if found.weights is not None or sum(variable.n_columns for variable in found.variables) < 2:
+        return found
+    measured = [
+        variable.values[:, j]
+        for variable in found.variables
+        for j in np.flatnonzero(~variable.is_nominal)[:_COLUMNS_CHECKED]
+        if variable.values.dtype.kind == "f" and (variable.values[:_ROWS_CHECKED, j] % 1).any()
+    ]
+    n_distinct = max((len(np.unique(column)) for column in measured), default=0)
+    if not 20 < n_distinct < 0.99 * n_samples:
+        return found
+    rows = joint_codes([variable.codes() for variable in found.variables], n_samples)
+    _, first, counts = np.unique(rows, return_index=True, return_counts=True)
+    kept = counts[rows] >= heavy_count(n_samples)
+    kept[first] = True
+    n_copies = int((~kept).sum())
+    if n_copies < 0.01 * n_samples or len(first) - n_distinct > 0.1 * min(n_copies, n_distinct):
+        return found
+    return found.subset(
+        kept,
+        f"Dropped {n_copies:,} of {n_samples:,} rows that repeat another row exactly, since repeated rows look like "
+        "dependence. If the values are really categories, pass discrete=True.",
+    )
+
+
+def _rare_labels(variable: Variable) -> list[str]:
+    notes = []
+    for j in np.flatnonzero(variable.is_nominal):
+        n_once = int((np.bincount(variable.ranks[j]) == 1).sum())
+        place = variable.name if variable.n_columns == 1 else f"Column {j} of {variable.name}"
+        if n_once == len(variable.values):
+            notes.append(
+                f"{place} has {n_once:,} labels that each occur once, like an ID. Nothing can be learned from it."
+            )
+        elif n_once:
+            notes.append(f"{place} has {n_once:,} label(s) that occur only once, and so cannot show dependence.")
+    return notes[:3]
+
+
+def _row_numbers(variable: Variable) -> list[str]:
+    if variable.n_columns != 1 or variable.is_nominal[0] or len(variable.values) < 20:
+        return []
+    column = variable.values[:, 0]
+    is_run = float(column.max()) - float(column.min()) < 1.05 * len(column) and not (column[:100] % 1).any()
+    if not is_run or variable.n_distinct[0] < len(column):
+        return []
+    return [f"{variable.name} looks like a row number or an ID, so any MI shows only how the rows are ordered."]
+
+
+def persistence(variable: Variable) -> float:
+    """The greatest correlation between one row's rank and the next one's, over the first few columns."""
+    strongest = 0.0
+    for column in variable.values[:_ROWS_CHECKED, :_COLUMNS_CHECKED].T:
+        centred = dense_ranks(column).astype(np.float64)
+        centred -= centred.mean()
+        if centred.any():
+            strongest = max(strongest, abs(np.sum(centred[1:] * centred[:-1]) / np.sum(centred**2)))
+    return strongest
+
+
+def shares_continuous_column(found: Observations) -> bool:
+    """Whether a column of y only rises or falls with a continuous column of x, which makes the MI infinite."""
+
+    def ordering(column: Array) -> bytes:
+        ranks = dense_ranks(column)
+        return min(ranks.tobytes(), (ranks.max() - ranks).tobytes())
+
+    # A few rows rule out nearly every pair of columns.
+    x, y, z = ({ordering(column): j for j, column in enumerate(v.values[:64].T)} for v in found.variables)
+    for key in (x.keys() & y.keys()) - z.keys():
+        if ordering(found.x.values[:, x[key]]) == ordering(found.y.values[:, y[key]]):
+            n_distinct = len(np.unique(found.x.values[:, x[key]]))
+            if not found.x.is_nominal[x[key]] and n_distinct > max(10, len(found) / 2):
+                return True
+    return False

@@ -1,0 +1,1 @@
+"""Estimators that count: labels as they are, and bins."""

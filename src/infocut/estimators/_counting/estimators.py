@@ -1,0 +1,117 @@
+"""Counts and Histogram."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from infocut.core.arrays import Ints
+from infocut.core.errors import InputError, whole_number
+from infocut.core.estimate import Estimate
+from infocut.core.observations import Observations
+from infocut.core.variables import Variable, dense_ranks, joint_codes
+from infocut.estimators._base import BuiltIn
+from infocut.estimators._counting.table import as_frequencies, fit_table
+
+# Once chance alone reaches this share of the most that the table can hold, real dependence is hidden too.
+_SPARSE_SHARE = 0.25
+
+
+class _Tabulating(BuiltIn):
+    _takes_weights: ClassVar[bool] = True
+    bias_correction: bool
+
+    def _tabulate(self, found: Observations, codes: list[Ints], remedy: str) -> Estimate:
+        fit = fit_table(codes[0], codes[1], codes[2], as_frequencies(found.weights, len(found)))
+        nats = fit.corrected if self.bias_correction else fit.plug_in
+        notes, failures = [], []
+        n_alone = int((np.bincount(codes[2]) == 1).sum()) if found.weights is None else 0
+        if fit.chance > _SPARSE_SHARE * fit.ceiling + 1e-12 or n_alone > _SPARSE_SHARE * len(found):
+            effect = "the corrected value may be far too low" if self.bias_correction else "the value is mostly chance"
+            failures.append(f"The table has too few samples for its cells, so {effect}. {remedy}")
+        elif not self.bias_correction and fit.plug_in - fit.corrected > fit.stderr:
+            notes.append(f"Chance adds about {fit.plug_in - fit.corrected:.2g} nats. Set bias_correction=True.")
+        details = {"uncorrected_nats": fit.plug_in, "bias_nats": fit.plug_in - fit.corrected, "chance_nats": fit.chance}
+        return self._result(found, nats, fit.stderr, notes=tuple(notes), failures=tuple(failures), details=details)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counts(_Tabulating):
+    """MI from a contingency table, with every distinct value as a label.
+
+    Parameters
+    ----------
+    bias_correction : bool
+        Take out the exact mean that shuffled labels would give. By default, the plain plug-in value.
+
+    Examples
+    --------
+    >>> round(Counts().estimate(["u", "u", "v", "v"], [0, 0, 1, 1]).bits, 6)
+    1.0
+    """
+
+    _name: ClassVar[str] = "counts"
+    bias_correction: bool = False
+
+    def _measure(self, found: Observations, seed: int) -> Estimate:
+        remedy = "Merge rare labels, or add samples." if found.is_discrete else "For continuous values, use auto."
+        return self._tabulate(found, [variable.codes() for variable in found.variables], remedy)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Histogram(_Tabulating):
+    """MI from counts in bins. Binning loses information, so it reads low on strong dependence.
+
+    Parameters
+    ----------
+    bins : int or "auto"
+        Bins for each continuous column. "auto" leaves about 10 samples or more to a cell.
+    binning : {"count", "width"}
+        Bins of equal count or of equal width. Equal values always share a bin.
+    bias_correction : bool
+        As for `Counts`.
+    """
+
+    _name: ClassVar[str] = "histogram"
+    bins: int | Literal["auto"] = "auto"
+    binning: Literal["count", "width"] = "count"
+    bias_correction: bool = True
+
+    def __post_init__(self) -> None:
+        if self.bins != "auto":
+            whole_number(self.bins, "bins", minimum=2)
+        if self.binning not in ("count", "width"):
+            raise InputError(f"binning must be 'count' or 'width', not {self.binning!r}.")
+
+    def _least_samples(self, found: Observations) -> int:
+        return 10
+
+    def _measure(self, found: Observations, seed: int) -> Estimate:
+        n_bins = self.bins
+        if n_bins == "auto":
+            n_bins = int(np.clip((len(found) / 10) ** (1 / max(found.n_continuous, 2)), 2, 256))
+        codes = [self._bin(variable, n_bins, found) for variable in found.variables]
+        estimate = self._tabulate(found, codes, "Use fewer bins or columns, or the auto estimator.")
+        if found.is_discrete:
+            return estimate
+        effect = "and leaves dependence through what is given" if (~found.z.is_discrete).any() else "so it reads low"
+        note = f"This is the MI of {n_bins} bins a column. Binning loses detail, {effect}."
+        # The sampling error is far smaller than what binning can cost.
+        return replace(estimate, stderr=None, notes=(*estimate.notes, note))
+
+    def _bin(self, variable: Variable, n_bins: int, found: Observations) -> Ints:
+        columns = []
+        for j in variable.informative_columns():
+            ranks = variable.ranks[j]
+            is_kept = variable.is_nominal[j] or (self.bins == "auto" and variable.is_discrete[j])
+            if is_kept or variable.n_distinct[j] <= n_bins:
+                columns.append(ranks)
+                continue
+            if self.binning == "width":
+                values = variable.values[:, j].astype(np.float64)
+                bins = np.searchsorted(np.linspace(values.min(), values.max(), n_bins + 1)[1:-1], values, "right")
+            else:
+                mass = np.bincount(ranks, found.weights)
+                bins = (n_bins * (np.cumsum(mass) - mass / 2) / mass.sum()).astype(np.int64)[ranks]
+            columns.append(dense_ranks(bins))
+        return joint_codes(columns, len(found))

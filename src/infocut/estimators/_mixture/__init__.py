@@ -1,0 +1,1 @@
+"""The mixture estimator."""

@@ -1,0 +1,81 @@
+"""Lower bounds on MI that a critic is trained to raise."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+from scipy.special import logsumexp
+
+from infocut.core.arrays import Array
+from infocut.core.errors import whole_number
+from infocut.core.estimate import Estimate
+from infocut.core.observations import Observations
+from infocut.estimators._neural.base import Learning
+from infocut.estimators._neural.readout import LEARNING_NOTE, saturation
+from infocut.estimators._neural.runtime import find_device, repeatable_fit
+
+
+@dataclass(frozen=True, kw_only=True)
+class MINE(Learning):
+    """The Donsker-Varadhan bound (eq. 30) of a critic trained to raise it, on held-out samples. It needs PyTorch.
+
+    Parameters
+    ----------
+    device : str
+        A PyTorch device.
+    """
+
+    _name: ClassVar[str] = "mine"
+    device: str = "cpu"
+
+    def _learn(self, found: Observations, x: Array, y: Array, seed: int) -> Estimate:
+        from infocut.estimators._neural.fitting import fit
+
+        with repeatable_fit():
+            values = fit("mine", x, y, find_device(self.device), seed).read_out()
+        # This critic's scores are free up to a constant, so their mean says nothing.
+        failures = replace(values, direct_nats=values.dv_nats).failures(True, len(found))
+        return self._result(found, values.dv_nats, values.dv_stderr, notes=(LEARNING_NOTE,), failures=failures)
+
+
+@dataclass(frozen=True, kw_only=True)
+class InfoNCE(Learning):
+    """The bound ln N - loss of a critic trained by InfoNCE, on held-out samples. It needs PyTorch.
+
+    Parameters
+    ----------
+    n_candidates : int
+        The most for N, the number of partners among which each held-out sample must find its own.
+    device : str
+        A PyTorch device.
+    """
+
+    _name: ClassVar[str] = "infonce"
+    n_candidates: int = 1024
+    device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        whole_number(self.n_candidates, "n_candidates", minimum=2)
+
+    def _learn(self, found: Observations, x: Array, y: Array, seed: int) -> Estimate:
+        from infocut.estimators._neural.fitting import fit
+
+        bounds, most_candidates = [], 0
+        with repeatable_fit():
+            for joint, mismatched in fit("infonce", x, y, find_device(self.device), seed).test_blocks(
+                self.n_candidates
+            ):
+                n_candidates = mismatched.shape[1] + 1
+                bounds.append(math.log(n_candidates) + joint - np.logaddexp(joint, logsumexp(mismatched, axis=1)))
+                most_candidates = max(most_candidates, n_candidates)
+        terms, ceiling = np.concatenate(bounds).astype(np.float64), math.log(most_candidates)
+        failures = saturation(terms.mean(), len(found))
+        if terms.mean() > max(ceiling - 2, ceiling / 2):
+            failures += (
+                f"The bound is near its ceiling of ln N = {ceiling:.2f} nats. Use more candidates and samples.",
+            )
+        stderr = terms.std(ddof=1) / math.sqrt(len(terms))
+        return self._result(
+            found, terms.mean(), stderr, notes=(LEARNING_NOTE,), failures=failures, details={"ceiling_nats": ceiling}
+        )

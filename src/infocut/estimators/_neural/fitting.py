@@ -1,0 +1,56 @@
+"""Splitting the samples, training a critic, and scoring samples that it has not seen."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from infocut.core.arrays import Array
+from infocut.core.errors import InputError
+from infocut.core.seeds import child_seed
+from infocut.estimators._neural.critics import Critic
+from infocut.estimators._neural.readout import Block, Readout, read_out
+from infocut.estimators._neural.recipes import RECIPES
+from infocut.estimators._neural.training import Pair, score_blocks, train
+
+_BLOCK_ROWS = 1000
+_NEGATIVES_PER_SAMPLE = 64
+
+
+@dataclass(frozen=True)
+class Trained:
+    critic: Critic
+    validation: Pair
+    test: Pair
+    caps_scores: bool
+
+    def test_blocks(self, block_rows: int) -> Iterator[Block]:
+        for joint, mismatched in score_blocks(self.critic, self.test, block_rows, _NEGATIVES_PER_SAMPLE):
+            if not (joint.sum() + mismatched.max()).isfinite():
+                raise InputError("The network's scores overflowed. Scale the values to about 1.")
+            yield joint.cpu().numpy(), mismatched.cpu().numpy()
+
+    def read_out(self) -> Readout:
+        n_test = len(self.test[0])
+        block_rows, cap = min(_BLOCK_ROWS, n_test), math.inf
+        if self.caps_scores:
+            # A cap keeps a few wild mismatched pairs from deciding eq. 30. The capped critic is just another
+            # critic, so the bound holds. At the second limit, one pair moves it by about exp(-2).
+            joint = torch.cat([scores for scores, _ in score_blocks(self.critic, self.validation, 256, 1)])
+            cap = min(float(np.quantile(joint.cpu().numpy(), 0.99)), math.log(n_test * block_rows) - 2)
+        return read_out(self.test_blocks(block_rows), cap)
+
+
+def fit(recipe_name: str, x: Array, y: Array, device: torch.device, seed: int) -> Trained:
+    recipe = RECIPES[recipe_name]
+    held_out = [round(share * len(x)) for share in (recipe.validation_share, recipe.test_share)]
+    counts = [len(x) - sum(held_out), *held_out]
+    order = np.random.default_rng(child_seed(seed, 0)).permutation(len(x))
+    parts = recipe.prepare(x, y, order, counts[0])
+    training, validation, test = zip(*(part.to(device).split(counts) for part in parts), strict=True)
+    generator = torch.Generator().manual_seed(child_seed(seed, 1))
+    plan = recipe.plan(training, generator)
+    train(plan, training, validation, generator)
+    return Trained(plan.critic, validation, test, recipe.caps_scores)

@@ -1,0 +1,187 @@
+"""`infocut.independence_test`."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from infocut.core.errors import InputError, whole_number
+from infocut.core.estimate import Estimate
+from infocut.core.observations import Observations, observe
+from infocut.core.parallel import parallel_map, require_job_count
+from infocut.core.saving import Result
+from infocut.core.screening import SERIAL_NOTE, screen
+from infocut.core.seeds import Seed, as_seed, child_seed
+from infocut.estimators import KSG, Counts, Gaussian
+from infocut.estimators._base import BuiltIn
+from infocut.estimators._contract import Estimator
+from infocut.estimators._names import find_estimator
+from infocut.measures import _shuffles
+from infocut.measures._auto import Auto
+from infocut.measures._information import run
+
+_RESAMPLES_PER_TASK = 25
+_MOST_NEIGHBOUR_DIMENSIONS = 12
+_MOST_LOCAL_DIMENSIONS = 2
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class IndependenceTest(Result):
+    """The outcome of `infocut.independence_test`.
+
+    Attributes
+    ----------
+    estimate : Estimate
+        What `mutual_information` gives for the same arguments.
+    pvalue : float
+        The share of reorderings, counting the data's own order as one, whose statistic is at least the data's.
+    statistic : str
+        The estimator whose value was compared.
+    method : str
+    n_resamples : int
+    notes : tuple of str
+    """
+
+    estimate: Estimate
+    pvalue: float
+    statistic: str
+    method: str
+    n_resamples: int
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        head = (
+            f"IndependenceTest(p = {self.pvalue:.3g}, {self.estimate.nats:.4g} nats, {self.statistic} statistic, "
+            f"{self.method}, {self.n_resamples:,} resamples)"
+        )
+        return "\n".join([head, *(f"  Note: {note}" for note in self.notes)])
+
+
+def independence_test(
+    x: Any,
+    y: Any,
+    *,
+    given: Any = None,
+    n_resamples: int = 999,
+    method: Literal["permutation", "shift", "block"] = "permutation",
+    block_size: int | None = None,
+    estimator: str | Estimator = "auto",
+    discrete: Any = "auto",
+    missing: Literal["drop", "raise"] = "drop",
+    rng: Seed = 0,
+    n_jobs: int | None = None,
+) -> IndependenceTest:
+    """Test whether x and y are independent, or independent once `given` is known, by reordering x.
+
+    Parameters
+    ----------
+    n_resamples : int
+        The least possible p-value is 1 / (n_resamples + 1).
+    method : {"permutation", "shift", "block"}
+        "permutation" needs independent rows. With `given`, it moves x only among rows whose given values are
+        equal or close. For time series, "shift" rotates x, and "block" reorders stretches of it.
+    block_size : int, optional
+        For "block". By default, about ten times the series' memory.
+    n_jobs : int, optional
+        Processes, as in joblib. The result does not depend on it.
+
+    The other arguments are those of `mutual_information`.
+
+    Examples
+    --------
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 300))
+    >>> independence_test(x, x**2 + noise).pvalue
+    0.001
+    """
+    chosen, seed = find_estimator(estimator, auto=Auto()), as_seed(rng)
+    n_resamples = whole_number(n_resamples, "n_resamples")
+    require_job_count(n_jobs)
+    data = {"x": x, "y": y} if given is None else {"x": x, "y": y, "given": given}
+    found = observe(data, discrete=discrete, missing=missing)
+    _require_method(method, block_size, found)
+    estimate = run(chosen, found, seed)
+    found = screen(found)
+    statistic, statistic_notes = _statistic_for(found) if isinstance(chosen, Auto) else (chosen, ())
+    if method == "permutation":
+        found = found.in_canonical_order(seed)
+    shuffle, shuffle_notes = _choose_shuffle(found, method, block_size, seed)
+
+    observed = _evaluate(statistic, found, child_seed(seed, 0))
+    batches = [range(n_resamples)[i : i + _RESAMPLES_PER_TASK] for i in range(0, n_resamples, _RESAMPLES_PER_TASK)]
+    tasks = [(statistic, found, shuffle, seed, batch) for batch in batches]
+    null = np.concatenate(parallel_map(_resample, tasks, n_jobs=n_jobs, description="Resampling"))
+    # Equal tables can differ in the last bits, and must count as ties.
+    n_as_large = int((null >= observed.nats - 1e-10).sum())
+    kept_notes = (note for note in estimate.notes if method == "permutation" or note != SERIAL_NOTE)
+    return IndependenceTest(
+        estimate=estimate,
+        pvalue=(n_as_large + 1) / (n_resamples + 1),
+        statistic=observed.estimator,
+        method=method,
+        n_resamples=n_resamples,
+        notes=(*shuffle_notes, *statistic_notes, *kept_notes),
+    )
+
+
+def _require_method(method: str, block_size: int | None, found: Observations) -> None:
+    if method not in ("permutation", "shift", "block"):
+        raise InputError(f"method must be 'permutation', 'shift' or 'block', not {method!r}.")
+    if block_size is not None and (method != "block" or whole_number(block_size, "block_size") > len(found) // 2):
+        raise InputError(f"block_size needs method='block', and may be at most {len(found) // 2}, half the samples.")
+    if method != "permutation" and found.is_conditional:
+        raise InputError(
+            f"method={method!r} would also break x's tie to what is given, and so cannot test conditional "
+            "independence. Use 'permutation', and put the series' own past values among the given."
+        )
+
+
+def _statistic_for(found: Observations) -> tuple[Estimator, tuple[str, ...]]:
+    """Chosen without looking at how x and y pair up, which would bias the test."""
+    if found.is_discrete:
+        return Counts(), ()
+    if found.n_continuous > _MOST_NEIGHBOUR_DIMENSIONS:
+        note = "In this many dimensions the test compares rank correlations, and can miss other dependence."
+        return Gaussian(copula=True), (note,)
+    # Many neighbours bias an estimate, but they make a test more powerful.
+    return KSG(k=int(np.clip(len(found) // 20, 3, 20)), ranks=True), ()
+
+
+def _choose_shuffle(
+    found: Observations, method: str, block_size: int | None, seed: int
+) -> tuple[_shuffles.Shuffle, tuple[str, ...]]:
+    notes = []
+    if method == "permutation":
+        groups = _shuffles.similar_rows(found.z, np.random.default_rng(child_seed(seed, 1)))
+        if (n_given := int((~found.z.is_discrete).sum())) > _MOST_LOCAL_DIMENSIONS:
+            notes.append(
+                f"Rows are seldom close in all {n_given} continuous columns given, so a strong confounder can leak "
+                "through and make the p-value too small."
+            )
+        if np.mean(np.bincount(groups)[groups] == 1) > 0.5:
+            notes.append("Most rows have given values that no other row shares, so the test has little power.")
+        return _shuffles.within_groups(groups), tuple(notes)
+    memory = _shuffles.memory_length(found)
+    if len(found) < 10 * memory:
+        notes.append("The series is short beside its memory, or has a trend, so the p-value is rough. Try differences.")
+    if method == "shift":
+        return _shuffles.circular_shifts(len(found)), tuple(notes)
+    if block_size is not None and block_size < 3 * memory:
+        notes.append(f"The series remembers about {memory:.0f} rows, so blocks this short make the p-value too small.")
+    return _shuffles.blocks(len(found), block_size or _shuffles.default_block_size(found)), tuple(notes)
+
+
+def _evaluate(statistic: Estimator, found: Observations, seed: int) -> Estimate:
+    if isinstance(statistic, BuiltIn) and not (found.x.is_constant or found.y.is_constant):
+        # Screening again would cost time, and could treat a reordering differently from the data.
+        return statistic._measure(found, seed)
+    return run(statistic, found, seed)
+
+
+def _resample(
+    statistic: Estimator, found: Observations, shuffle: _shuffles.Shuffle, seed: int, indices: range
+) -> list[float]:
+    values = []
+    for index in indices:
+        order = shuffle(np.random.default_rng(child_seed(seed, 2, index)))
+        values.append(_evaluate(statistic, replace(found, x=found.x.permuted(order)), child_seed(seed, 0)).nats)
+    return values
