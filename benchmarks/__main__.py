@@ -1,6 +1,6 @@
 import sys
 
-from benchmarks import classifier, gaussian, laws
+from benchmarks import calibration, classifier, gaussian, laws, pairs
 
 BENCHMARKS = {
     "gaussian-accuracy": gaussian.accuracy,
@@ -11,6 +11,10 @@ BENCHMARKS = {
     "laws": laws.other_fields,
     "classifier-paper": classifier.paper_recipe,
     "classifier-fields": classifier.default_on_fields,
+    "tasks": pairs.tasks,
+    "pair-speed": pairs.speed,
+    "coverage": calibration.coverage,
+    "test-level": calibration.level,
 }
 
 if __name__ == "__main__":

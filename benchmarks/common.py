@@ -1,6 +1,7 @@
 """Data sets, timing and Markdown tables."""
 
 import time
+import tracemalloc
 from pathlib import Path
 
 from infocut.io import read_samples
@@ -26,6 +27,14 @@ def timed(function, *arguments, **options):
     start = time.perf_counter()
     result = function(*arguments, **options)
     return result, time.perf_counter() - start
+
+
+def peak_megabytes(function, *arguments):
+    tracemalloc.start()
+    function(*arguments)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return f"{peak / 1e6:.0f}"
 
 
 def row(*cells):

@@ -1,12 +1,11 @@
 """The Gaussian estimator: accuracy, honesty of its errors, speed and memory."""
 
 import time
-import tracemalloc
 
 import numpy as np
 
 import infocut
-from benchmarks.common import IMAGE_SETS, header, images, row, timed
+from benchmarks.common import IMAGE_SETS, header, images, peak_megabytes, row, timed
 from infocut import cuts, fields
 
 
@@ -53,19 +52,11 @@ def speed(n_runs=9):
         row(name, f"{peer:.2f}", f"{ours:.2f}", f"{ours / peer:.2f}", f"{best[1] / best[0]:.2f}")
 
 
-def _peak_megabytes(function, data):
-    tracemalloc.start()
-    function(data)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return f"{peak / 1e6:.0f}"
-
-
 def memory():
     header("MNIST samples", "NumPy (MB)", "`scan` (MB)")
     mnist = images("MNIST").to_array()
     for data in (mnist[:7000], mnist, np.tile(mnist, (4, 1, 1))):
-        row(f"{len(data):,}", _peak_megabytes(_numpy_scan, data), _peak_megabytes(infocut.scan, data))
+        row(f"{len(data):,}", peak_megabytes(_numpy_scan, data), peak_megabytes(infocut.scan, data))
 
 
 def real_error_bars(n_parts=6):

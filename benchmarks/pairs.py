@@ -1,0 +1,71 @@
+"""`mutual_information` on the `benchmark-mi` tasks, and its speed beside peers."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+from joblib import Parallel, delayed
+from scipy.spatial.distance import cdist
+from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
+
+import infocut
+from benchmarks.common import header, peak_megabytes, row, timed
+from infocut.estimators import KSG, Gaussian
+from infocut.estimators._names import BY_NAME
+
+
+def _task(path, estimator):
+    task = np.load(path)
+    estimate, seconds = timed(infocut.mutual_information, task["x"], task["y"], estimator=estimator)
+    error = abs(estimate.nats - task["nats"])
+    is_close = error <= max(0.05, 0.1 * task["nats"])
+    return error, is_close, not is_close and not estimate.notes, seconds
+
+
+def tasks():
+    """BMI_TASKS names the folder that export_bmi_tasks.py wrote."""
+    paths = sorted(Path(os.environ.get("BMI_TASKS", "build/bmi")).glob("*.npz"))
+    if not paths:
+        raise FileNotFoundError("The output of benchmarks/export_bmi_tasks.py")
+    header("Estimator", f"Close, of {len(paths)}", "Missed with no note", "Mean absolute error", "Median seconds")
+    estimators = {"auto": "auto", **{name: name for name in BY_NAME}}
+    estimators |= {"KSG(k=10, ranks=True)": KSG(k=10, ranks=True), "Gaussian(copula=True)": Gaussian(copula=True)}
+    for name, estimator in estimators.items():
+        errors, close, silent, seconds = np.transpose(Parallel(-1)(delayed(_task)(path, estimator) for path in paths))
+        row(f"`{name}`", int(close.sum()), int(silent.sum()), f"{errors.mean():.3f}", f"{np.median(seconds):.2f}")
+
+
+def _brute_force_distances(x, y):
+    for start in range(0, len(x), 500):
+        in_x, in_y = (cdist(part[start : start + 500], part, "chebyshev") for part in (x, y))
+        radii = np.partition(np.maximum(in_x, in_y), 3)[:, 3:4]
+        (in_x < radii).sum(axis=1), (in_y < radii).sum(axis=1)
+
+
+def speed():
+    header("Job", "Peer", "Peer (s)", "infocut (s)", "Speed-up")
+    rng = np.random.default_rng(0)
+    x, noise = rng.normal(size=(2, 1_000_000))
+    y = 0.8 * x + 0.6 * noise
+    classes = np.digitize(y, [-0.5, 0.5])
+    jobs = [
+        ("1,000,000 pairs", "`mutual_info_regression`", lambda: mutual_info_regression(x[:, None], y), (x, y), "auto"),
+        (
+            "1,000,000 with a class",
+            "`mutual_info_classif`",
+            lambda: mutual_info_classif(x[:, None], classes),
+            (x, classes),
+            "auto",
+        ),
+    ]
+    for d in (2, 5, 25):
+        wide = rng.normal(size=(2, 10_000, d))
+        jobs.append(
+            (f"KSG, 10,000 x ({d} + {d})", "`cdist` in blocks", lambda w=wide: _brute_force_distances(*w), wide, "ksg")
+        )
+    for name, peer_name, peer, variables, estimator in jobs:
+        ours = min(timed(infocut.mutual_information, *variables, estimator=estimator)[1] for _ in range(3))
+        theirs = min(timed(peer)[1] for _ in range(2))
+        row(name, peer_name, f"{theirs:.1f}", f"{ours:.2f}", f"{theirs / ours:.1f}")
+    peaks = [peak_megabytes(infocut.mutual_information, x[:n], y[:n]) for n in (100_000, 1_000_000)]
+    print(f"\nPeak memory for one pair: {peaks[0]} MB at 100,000 rows, and {peaks[1]} MB at 1,000,000.")
