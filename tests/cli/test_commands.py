@@ -54,7 +54,7 @@ def test_masks_from_a_file(run, images):
 def test_classifier_shows_both_equations_and_its_notes(run):
     status, out, _ = run("scan", "flat.npy", "--shape", "8x8", "--estimator", "Classifier", "--sizes", 2)
     assert status == 0
-    for words in ("Eq. 29", "Eq. 30", "Note: A classifier finds only"):
+    for words in ("Eq. 29", "Eq. 30", "Note: A trained model finds only"):
         assert words in out
 
 

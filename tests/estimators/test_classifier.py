@@ -80,7 +80,8 @@ def test_a_scikit_learn_model_is_cloned_and_seeded():
     assert Classifier(quadratic).estimate(x, y).nats == pytest.approx(0.511, abs=0.05)
     forest = RandomForestClassifier(30, min_samples_leaf=20)
     assert Classifier(forest).estimate(x, y) == Classifier(forest).estimate(x, y)
-    assert Classifier(forest).estimate(x, y).nats == pytest.approx(0.48, abs=0.07)
+    assert 0.75 * 0.511 < Classifier(forest).estimate(x, y).nats < 0.511
+    assert "too confident" in Classifier(RandomForestClassifier(10)).estimate(x, y).notes[-1]
     assert not hasattr(forest, "estimators_")
     with pytest.raises(InputError, match="predict_proba"):
         Classifier(LinearSVC())

@@ -34,9 +34,9 @@ class Mixture(BuiltIn):
 
     Examples
     --------
-    >>> x, noise = np.random.default_rng(0).normal(size=(2, 10_000, 4))
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 10_000, 2))
     >>> round(Mixture().estimate(x, 0.8 * x + 0.6 * noise).nats, 1)
-    2.0
+    1.0
     """
 
     _name: ClassVar[str] = "mixture"

@@ -25,13 +25,11 @@ def fit_and_read_out(model: Any, x: Array, y: Array, seed: int) -> Readout:
     settings = model.get_params() if hasattr(model, "get_params") else {}
     if unseeded := [key for key, value in settings.items() if key.endswith("random_state") and value is None]:
         model.set_params(**dict.fromkeys(unseeded, int(generator.integers(2**31))))
-    # The classes come from separate samples. A model that memorises would otherwise learn that each x goes with both.
-    joint, mismatched = np.array_split(training, 2)
-    model.fit(np.vstack([paired(joint, 0), paired(mismatched, 1)]), np.repeat([1, 0], [len(joint), len(mismatched)]))
+    model.fit(np.vstack([paired(training, 0), paired(training, 1)]), np.repeat([1, 0], len(training)))
 
     def scores(shift: int) -> Floats:
         # Trees and neighbours give probabilities of exactly 0 and 1, which these samples cannot justify.
-        least = len(joint) ** -0.5
+        least = len(training) ** -0.5
         return logit(np.clip(model.predict_proba(paired(test, shift))[:, 1], least, 1 - least))
 
     return read_out([(scores(0), np.column_stack([scores(s + 1) for s in range(_NEGATIVES_PER_SAMPLE)]))])

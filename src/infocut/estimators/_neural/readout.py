@@ -40,6 +40,11 @@ class Readout:
                 "A few mismatched pairs with high scores pull eq. 30 well below eq. 29. "
                 "Repeat the fit, or use the classifier's direct readout."
             )
+        if self.dv_nats < -0.05 - 3 * self.dv_stderr:
+            found.append(
+                "Eq. 30 is clearly negative, so the model does worse than guessing: it has overfitted, or its "
+                "probabilities are too confident. Regularise it more."
+            )
         return tuple(found)
 
 
