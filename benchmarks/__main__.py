@@ -1,6 +1,6 @@
 import sys
 
-from benchmarks import calibration, classifier, gaussian, laws, pairs
+from benchmarks import calibration, classifier, features, gaussian, laws, pairs
 
 BENCHMARKS = {
     "gaussian-accuracy": gaussian.accuracy,
@@ -15,6 +15,9 @@ BENCHMARKS = {
     "pair-speed": pairs.speed,
     "coverage": calibration.coverage,
     "test-level": calibration.level,
+    "rank-speed": features.speed,
+    "rank-growth": features.growth,
+    "selection-accuracy": features.accuracy,
 }
 
 if __name__ == "__main__":

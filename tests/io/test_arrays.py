@@ -86,9 +86,9 @@ def test_a_damaged_byte_in_a_checksummed_file_is_never_misread(kind, path, share
     ("write", "cause"),
     [
         (lambda path: None, "No such file"),
-        (lambda path: path.write_text("1,2,3"), "is not an .npy"),
-        (lambda path: path.write_bytes(pickle.dumps(IMAGES)), "is not an .npy"),
-        (lambda path: path.write_bytes(gzip.compress(b"some archive")), "does not hold IDX"),
+        (lambda path: path.write_text("some words"), "no rows"),
+        (lambda path: path.write_bytes(pickle.dumps(IMAGES)), "never unpickles"),
+        (lambda path: path.write_bytes(gzip.compress(b"\0\0some archive")), "does not hold IDX"),
         (lambda path: path.write_bytes(idx_bytes(IMAGES[:, 0, 0])), "labels"),
         (lambda path: path.write_bytes(idx_bytes(IMAGES) * 2), "more data than"),
         (lambda path: path.write_bytes(struct.pack(">HBB3I", 0, 8, 3, 9, 2**31, 2**31)), "limit"),

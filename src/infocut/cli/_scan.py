@@ -1,25 +1,23 @@
 """`infocut scan`."""
 
-import shlex
 from dataclasses import fields as dataclass_fields
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
 from infocut import cuts, fields, scaling
-from infocut.cli._options import OUTPUT_FILE, parse_shape, parse_sizes, require_writable
-from infocut.cli._terminal import print_curve, printable
+from infocut.cli import _tables
+from infocut.cli._options import parse_shape, parse_sizes
+from infocut.cli._output import check_outputs, deliver, output_options, report_option
 from infocut.core.errors import InputError
 from infocut.estimators._names import BY_NAME
 from infocut.io import Samples, read_samples
-from infocut.report import write_report
 from infocut.scaling._scan import CUT_FAMILIES
 
 _FIELD_PREFIX = "field:"
 _FIELD_SAMPLES = 70_000
-_FILE_OPTIONS = ("key", "crop", "color", "channel_axis")
+_FILE_OPTIONS = ("key", "crop", "color", "channel_axis", "drop")
 # The flag that sets each field of an estimator.
 _ESTIMATOR_FLAGS = {
     "copula": "--copula",
@@ -58,19 +56,19 @@ def _choice(*names: str) -> "click.Choice[str]":
 @click.option(
     "--repeats", type=click.IntRange(min=1), default=1, help="Fits of each cut, for an estimator that is random."
 )
-@click.option("--seed", type=click.IntRange(min=0), default=0, help="For all that is random (default 0).")
-@click.option("--jobs", type=int, default=-1, help="Fits to run at once (default: one a core).")
-@click.option("--report", type=OUTPUT_FILE, help="Write an HTML report.")
-@click.option("--output", "-o", type=OUTPUT_FILE, help="Save the result as JSON.")
-@click.option("--json", "as_json", is_flag=True, help="Print the saved format in place of the table.")
-@click.pass_obj
-def scan(arguments: list[str], /, data: tuple[str, ...], family: str, **options: Any) -> None:
+@_tables.seed_option
+@_tables.jobs_option
+@_tables.drop_option
+@_tables.format_options
+@report_option
+@output_options
+def scan(data: tuple[str, ...], family: str, **options: Any) -> None:
     """Measure how MI grows across cuts of DATA, and name its law.
 
-    DATA is one or more .npy, .npz or IDX files or folders of PNG or JPEG images, or a built-in
-    field such as field:neighbor-strong.
+    DATA is one or more .npy, .npz or IDX files, tables with a row for each sample, or folders of PNG or
+    JPEG images; or a built-in field such as field:neighbor-strong.
     """
-    require_writable([options["report"], options["output"]], [*data, family])
+    check_outputs(options, [*data, family])
     curve = scaling.scan(
         _open_field(data, options) if data[0].lower().startswith(_FIELD_PREFIX) else _open_files(data, options),
         _open_cuts(family),
@@ -80,20 +78,7 @@ def scan(arguments: list[str], /, data: tuple[str, ...], family: str, **options:
         rng=options["seed"],
         n_jobs=options["jobs"],
     )
-    curve = replace(curve, settings={"command": shlex.join(["infocut", *arguments]), **curve.settings})
-    try:
-        if options["output"]:
-            curve.save(options["output"])
-        if options["report"]:
-            write_report(curve, options["report"])
-    finally:
-        # Files come first in case the pipe closes, and a file that fails must not cost the result.
-        if options["as_json"]:
-            click.echo(curve.to_json())
-        else:
-            print_curve(curve)
-    if options["report"] and not options["as_json"]:
-        click.echo(f"\nReport: {printable(str(options['report']))}")
+    deliver(curve, options)
 
 
 def _open_field(data: tuple[str, ...], options: dict[str, Any]) -> Samples:
@@ -121,6 +106,7 @@ def _open_files(data: tuple[str, ...], options: dict[str, Any]) -> Samples:
         color=bool(options["color"]),
         n_samples=options["samples"],
         rng=options["seed"],
+        table_options=_tables.format_settings(options),
     )
 
 

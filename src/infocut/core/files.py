@@ -15,7 +15,7 @@ def write_whole(path: PathLike, text: str) -> None:
     in_place = Path(path).exists() and not Path(path).is_file()
     draft = Path(path) if in_place else target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
         if not in_place:
             draft.replace(target)
     except OSError as error:

@@ -71,7 +71,7 @@ def observe(
         raise InputError(f"missing must be 'drop' or 'raise', not {missing!r}.")
     tables = {"x": read_columns(data["x"], "x")}
     n_rows = len(tables["x"].values)
-    tables |= {name: _read_beside(values, name, n_rows) for name, values in data.items() if name != "x"}
+    tables |= {name: read_beside(values, name, n_rows) for name, values in data.items() if name != "x"}
     for name, table in tables.items():
         if len(table.values) != n_rows:
             raise InputError(f"x has {n_rows:,} samples and {name} has {len(table.values):,}. They must match.")
@@ -94,7 +94,7 @@ def observe(
     return found.subset(kept, note if is_missing.any() else None)
 
 
-def _read_beside(values: Any, name: str, n_rows: int) -> Columns:
+def read_beside(values: Any, name: str, n_rows: int) -> Columns:
     """Read a variable, which may also be a list of whole columns, such as ``given=[age, sex]``."""
     is_list = isinstance(values, list | tuple) and 0 < len(values) != n_rows
     if is_list and all(hasattr(item, "shape") and item.shape[:1] == (n_rows,) for item in values):

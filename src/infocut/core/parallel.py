@@ -16,12 +16,17 @@ def require_job_count(n_jobs: object) -> None:
 
 
 def parallel_map(
-    function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], *, n_jobs: int | None, description: str
+    function: Callable[..., T],
+    tasks: Sequence[tuple[Any, ...]],
+    *,
+    n_jobs: int | None,
+    description: str | None = None,
+    threads: bool = False,
 ) -> list[T]:
-    """Call `function(*task)` for each task, and return the results in order."""
+    """Call `function(*task)` for each task, and return the results in order. A description brings a bar."""
     from joblib import Parallel, delayed
 
-    run = Parallel(n_jobs=n_jobs if len(tasks) > 1 else 1, return_as="generator")
+    run = Parallel(n_jobs=n_jobs if len(tasks) > 1 else 1, return_as="generator", prefer="threads" if threads else None)
     results = []
     with progress_bar(description, len(tasks)) as advance:
         for result in run(delayed(function)(*task) for task in tasks):

@@ -9,9 +9,9 @@ _QUIET_SECONDS = 0.7
 
 
 @contextmanager
-def progress_bar(description: str, total: int) -> Iterator[Callable[[int], None]]:
+def progress_bar(description: str | None, total: int) -> Iterator[Callable[[int], None]]:
     """Yield a function that moves the bar on by a number of steps."""
-    if sys.stderr is None or not sys.stderr.isatty():
+    if description is None or sys.stderr is None or not sys.stderr.isatty():
         yield lambda steps: None
         return
 

@@ -74,12 +74,20 @@ def _rare_labels(variable: Variable) -> list[str]:
     return notes[:3]
 
 
+def is_row_number(column: Array) -> bool:
+    """Whole numbers that never repeat, and leave few gaps."""
+    first = column[:20].tolist()
+    if len(set(first)) < 20 or any(value % 1 for value in first):
+        return False
+    return (
+        float(column.max()) - float(column.min()) < 2 * len(column)
+        and len(np.unique(column)) == len(column)
+        and not (column % 1).any()
+    )
+
+
 def _row_numbers(variable: Variable) -> list[str]:
-    if variable.n_columns != 1 or variable.is_nominal[0] or len(variable.values) < 20:
-        return []
-    column = variable.values[:, 0]
-    is_run = float(column.max()) - float(column.min()) < 1.05 * len(column) and not (column[:100] % 1).any()
-    if not is_run or variable.n_distinct[0] < len(column):
+    if variable.n_columns != 1 or variable.is_nominal[0] or not is_row_number(variable.values[:, 0]):
         return []
     return [f"{variable.name} looks like a row number or an ID, so any MI shows only how the rows are ordered."]
 

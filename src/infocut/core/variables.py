@@ -15,13 +15,25 @@ _MOST_ONE_HOT_LEVELS = 1000
 def dense_ranks(values: Array) -> Ints:
     """Number the distinct values 0, 1, ... in rising order."""
     if values.dtype.kind in "iu" and int(values.max()) - int(values.min()) < 4 * len(values):
-        offsets = values.astype(np.int64) - int(values.astype(np.int64).min())
+        offsets = values.astype(np.int64)
+        offsets -= offsets.min()
         return (np.cumsum(np.bincount(offsets) > 0) - 1)[offsets]
     order = np.argsort(values)
     in_order = values[order]
     ranks = np.zeros(len(values), dtype=np.int64)
     ranks[order[1:]] = np.cumsum(in_order[1:] != in_order[:-1])
     return ranks
+
+
+def equal_count_bins(ranks: Ints, n_bins: int, weights: Floats | None = None) -> Ints:
+    """Each value goes to the bin of its middle rank, so equal values stay together and some bins may be empty."""
+    mass = np.bincount(ranks, weights)
+    return (n_bins * (np.cumsum(mass) - mass / 2) / mass.sum()).astype(np.int64)[ranks]
+
+
+def most_discrete_levels(n_samples: int) -> float:
+    """Numbers count as discrete when a table of two such columns would have a few samples a cell."""
+    return min(max(10, math.sqrt(n_samples) / 1.5), n_samples / 2)
 
 
 def joint_codes(columns: list[Ints], n_rows: int) -> Ints:
@@ -53,9 +65,7 @@ class Variable:
 
     @cached_property
     def is_discrete(self) -> Bools:
-        """Numbers count as discrete when a table of two such columns would have a few samples a cell."""
-        n_samples = len(self.values)
-        few = self.n_distinct <= min(max(10, math.sqrt(n_samples) / 1.5), n_samples / 2)
+        few = self.n_distinct <= most_discrete_levels(len(self.values))
         return np.where(self.declared < 0, self.is_label | few, self.declared == 1)
 
     @property

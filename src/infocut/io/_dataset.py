@@ -2,10 +2,10 @@
 
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,11 +14,12 @@ from infocut.core.errors import InputError, whole_number
 from infocut.core.files import PathLike
 from infocut.core.samples import Samples, map_batches, with_channels_last
 from infocut.core.seeds import Seed, as_seed
+from infocut.io._formats import TABLE_FORMATS, format_of
 from infocut.io._idx import open_idx
-from infocut.io._images import JPEG_MAGIC, PNG_MAGIC, list_images, open_images
+from infocut.io._images import list_images, open_images
 from infocut.io._numpy import open_npy, open_npz
 from infocut.io._pixels import centre_window, luminance
-from infocut.io._streams import naming
+from infocut.io._table import read_table, table_samples
 
 Lengths = int | Sequence[int]
 
@@ -33,10 +34,11 @@ def read_samples(
     color: bool = False,
     n_samples: int | None = None,
     rng: Seed = 0,
+    table_options: Mapping[str, Any] | None = None,
 ) -> Samples:
-    """Open .npy, .npz, IDX (gzipped or not), PNG and JPEG files, or folders of images, as one data set.
+    """Open .npy, .npz, IDX (gzipped or not), PNG, JPEG and table files, or folders of images, as one data set.
 
-    Only headers are read now. The values are read, and checked, a batch at a time when they are used.
+    Tables are read now. Other values are read, and checked, a batch at a time when they are used.
 
     Parameters
     ----------
@@ -54,6 +56,8 @@ def read_samples(
         Keep a site's channels together. By default colour becomes luminance.
     n_samples : int, optional
         Keep a random subset of this size, chosen by `rng`.
+    table_options : mapping, optional
+        Arguments of `read_table`, such as ``{"drop": ["label"]}``, for tables with a row for each sample.
     """
     given = [Path(path).expanduser() for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     if not given:
@@ -61,7 +65,9 @@ def read_samples(
     keys = [key] if isinstance(key, str) else list(key)
     window, grid = _lengths(crop, "crop"), _lengths(shape, "shape")
     seed = as_seed(rng)
-    kinds = [_kind_of(path) for path in given]
+    kinds = [format_of(path) for path in given]
+    if table_options and not set(kinds) & set(TABLE_FORMATS):
+        raise InputError(f"{', '.join(table_options)} applies to tables, and {given[0]} is not one.")
     if keys and "npz" not in kinds:
         raise InputError(f"A key chooses an array in an .npz file, and {given[0]} is not one.")
 
@@ -75,6 +81,8 @@ def read_samples(
             notes += left_out
         elif kind == "image":
             images.append(path)
+        elif kind in TABLE_FORMATS:
+            arrays.append(table_samples(read_table(path, **(table_options or {}))))
         elif kind == "npz":
             arrays += open_npz(path, keys)
         else:
@@ -98,7 +106,7 @@ def read_samples(
     joined = _join(parts)
     call = (
         f"read_samples({[str(path) for path in given]}, key={keys}, shape={grid}, channel_axis={channel_axis!r}, "
-        f"crop={window}, color={color}, n_samples={n_samples}, rng={seed})"
+        f"crop={window}, color={color}, n_samples={n_samples}, rng={seed}, table_options={table_options})"
     )
     return replace(joined, notes=(*joined.notes, *notes), _call=call)
 
@@ -107,31 +115,6 @@ def _lengths(value: Lengths | None, name: str) -> tuple[int, ...] | None:
     if value is None:
         return None
     return tuple(whole_number(length, f"Each length of {name}") for length in np.atleast_1d(value).tolist())
-
-
-def _kind_of(path: Path) -> str:
-    """Go by content: IDX files have no settled suffix, and browsers unzip downloads without renaming them."""
-    with naming(str(path)):
-        if path.is_dir():
-            return "folder"
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path} is not a regular file. Save the data to one first.")
-        with path.open("rb") as stream:
-            start = stream.read(6)
-    if not start:
-        raise InputError(f"{path} is empty.")
-    signatures = {
-        b"\x93NUMPY": "npy",
-        b"PK": "npz",
-        b"\x1f\x8b": "gzip",
-        b"\0\0": "idx",
-        PNG_MAGIC: "image",
-        JPEG_MAGIC: "image",
-    }
-    for signature, kind in signatures.items():
-        if start.startswith(signature):
-            return kind
-    raise InputError(f"{path} is not an .npy, .npz, IDX, PNG or JPEG file. Save the samples with numpy.save.")
 
 
 def _arrange(

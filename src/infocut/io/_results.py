@@ -7,8 +7,9 @@ from infocut.core.files import PathLike
 from infocut.core.saving import load_result
 from infocut.measures import IndependenceTest
 from infocut.scaling import ScalingCurve
+from infocut.selection import MIMatrix, Ranking, Selection
 
 
 def load(path: PathLike) -> Any:
     """Read a result that its `save` method, or a command's ``--output`` or ``--json``, wrote."""
-    return load_result(path, (Estimate, IndependenceTest, ScalingCurve))
+    return load_result(path, (Estimate, IndependenceTest, MIMatrix, Ranking, Selection, ScalingCurve))

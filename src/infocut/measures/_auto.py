@@ -67,13 +67,17 @@ def _is_intricate(fitted: Estimate) -> bool:
     return fitted.details.get("n_components", 1) > 1
 
 
+def neighbour_count(n_samples: float) -> int:
+    """More neighbours mean less noise, until samples are too few for them or so many that only bias matters."""
+    return 3 if n_samples > 30_000 else int(np.clip(n_samples / 12, 1, 6))
+
+
 def _local(found: Observations, seed: int) -> Estimate:
     """Nearest neighbours, or counts where whole numbers turn out to hold more as labels."""
-    # More neighbours mean less noise, until strata are too small for them or so large that only bias matters.
     z = found.z
     strata = joint_codes([z.ranks[j] for j in np.flatnonzero(z.is_discrete)], len(found))
     stratum = np.sum(np.bincount(strata) ** 2.0) / len(found)
-    neighbours = KSG(k=3 if stratum > 100_000 else int(np.clip(stratum / 12, 1, 6)), ranks=True)
+    neighbours = KSG(k=neighbour_count(stratum), ranks=True)
     estimate = neighbours._review(neighbours._measure(found, seed), found, seed)
     repeats = all((variable.n_distinct <= len(found) / 2).all() for variable in found.variables)
     if not repeats or any((variable.values % 1).any() for variable in found.variables):

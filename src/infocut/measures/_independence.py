@@ -100,6 +100,34 @@ def independence_test(
     found = observe(data, discrete=discrete, missing=missing)
     _require_method(method, block_size, found)
     estimate = run(chosen, found, seed)
+    pvalue, statistic, notes = _compare(found, chosen, method, block_size, n_resamples, seed, n_jobs)
+    kept_notes = (note for note in estimate.notes if method == "permutation" or note != SERIAL_NOTE)
+    return IndependenceTest(
+        estimate=estimate,
+        pvalue=pvalue,
+        statistic=statistic,
+        method=method,
+        n_resamples=n_resamples,
+        notes=(*notes, *kept_notes),
+    )
+
+
+def permutation_pvalue(found: Observations, n_resamples: int, seed: int) -> float:
+    """The default test, quietly and in this thread."""
+    return _compare(found, Auto(), "permutation", None, n_resamples, seed, 1, description=None)[0]
+
+
+def _compare(
+    found: Observations,
+    chosen: Estimator,
+    method: str,
+    block_size: int | None,
+    n_resamples: int,
+    seed: int,
+    n_jobs: int | None,
+    description: str | None = "Resampling",
+) -> tuple[float, str, tuple[str, ...]]:
+    """The p-value, the name of the statistic, and notes on the test."""
     found = screen(found)
     statistic, statistic_notes = _statistic_for(found) if isinstance(chosen, Auto) else (chosen, ())
     if method == "permutation":
@@ -109,18 +137,10 @@ def independence_test(
     observed = _evaluate(statistic, found, child_seed(seed, 0))
     batches = [range(n_resamples)[i : i + _RESAMPLES_PER_TASK] for i in range(0, n_resamples, _RESAMPLES_PER_TASK)]
     tasks = [(statistic, found, shuffle, seed, batch) for batch in batches]
-    null = np.concatenate(parallel_map(_resample, tasks, n_jobs=n_jobs, description="Resampling"))
+    null = np.concatenate(parallel_map(_resample, tasks, n_jobs=n_jobs, description=description))
     # Equal tables can differ in the last bits, and must count as ties.
     n_as_large = int((null >= observed.nats - 1e-10).sum())
-    kept_notes = (note for note in estimate.notes if method == "permutation" or note != SERIAL_NOTE)
-    return IndependenceTest(
-        estimate=estimate,
-        pvalue=(n_as_large + 1) / (n_resamples + 1),
-        statistic=observed.estimator,
-        method=method,
-        n_resamples=n_resamples,
-        notes=(*shuffle_notes, *statistic_notes, *kept_notes),
-    )
+    return (n_as_large + 1) / (n_resamples + 1), observed.estimator, (*shuffle_notes, *statistic_notes)
 
 
 def _require_method(method: str, block_size: int | None, found: Observations) -> None:

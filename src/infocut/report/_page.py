@@ -1,28 +1,29 @@
-"""Filling the page's template."""
+"""Filling the page's templates."""
 
 from collections.abc import Sequence
 
 from infocut.core.errors import InputError
 from infocut.core.files import PathLike, write_whole
-from infocut.report import _words
+from infocut.report import _features, _words
 from infocut.scaling import ScalingCurve
 from infocut.scaling._scan import spell_sizes
+from infocut.selection import Ranking, Selection
+
+Reportable = ScalingCurve | Ranking | Selection
 
 
-def write_report(curves: ScalingCurve | Sequence[ScalingCurve], path: PathLike) -> None:
-    """Write one scan, or several in turn, as one HTML file that needs nothing else to open."""
+def write_report(results: Reportable | Sequence[Reportable], path: PathLike) -> None:
+    """Write a scan, ranking or selection, or several in turn, as one HTML file that needs nothing else to open."""
     import jinja2
 
     from infocut.report import _figures
 
-    scans = list(curves) if isinstance(curves, Sequence) else [curves]
-    if not scans or not all(isinstance(scan, ScalingCurve) for scan in scans):
-        raise InputError("A report needs the result of a scan.")
+    listed = list(results) if isinstance(results, Sequence) else [results]
+    if not listed or not all(isinstance(result, Reportable) for result in listed):
+        raise InputError("A report needs a scan, a ranking or a selection.")
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("infocut.report", "."),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
+        loader=jinja2.PackageLoader("infocut.report", "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
-    page = templates.get_template("scan.html")
-    write_whole(path, page.render(curves=scans, words=_words, figures=_figures, spell_sizes=spell_sizes))
+    sections = [("scan.html" if isinstance(result, ScalingCurve) else "features.html", result) for result in listed]
+    helpers = {"words": _words, "figures": _figures, "features": _features, "spell_sizes": spell_sizes}
+    write_whole(path, templates.get_template("page.html").render(sections=sections, **helpers))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from infocut.core.arrays import Bools, Floats, Ints, spell_shape
+from infocut.core.plots import new_axes
 from infocut.core.saving import Result
 from infocut.scaling._bonds import BOND_CAVEAT, BondBound
 from infocut.scaling._law import Law
@@ -112,9 +113,6 @@ class ScalingCurve(Result):
         """Draw the curve with its 95% band, the exact curve where known, and the fitted law."""
         from infocut.scaling._plot import draw_curve
 
-        if ax is None:
-            import matplotlib.pyplot as plt
-
-            _, ax = plt.subplots(layout="constrained")
+        ax = ax or new_axes()
         draw_curve(self, ax)
         return ax

@@ -6,6 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from infocut.core.plots import BLUE
+
 if TYPE_CHECKING:
     from infocut.scaling._curve import ScalingCurve
 
@@ -20,7 +22,7 @@ _OTHER_CURVES = {
     "dv_nats": ("Donsker-Varadhan value (eq. 30)", ".:"),
     "gaussian_nats": ("Gaussian fit", "x-."),
 }
-_BLUE, _ORANGE, _GREY = "#1f5fa8", "#d9730d", "#777777"
+_ORANGE, _GREY = "#d9730d", "#777777"
 
 
 def draw_curve(curve: "ScalingCurve", ax: Axes) -> None:
@@ -31,12 +33,12 @@ def draw_curve(curve: "ScalingCurve", ax: Axes) -> None:
         margin = 1.96 * curve.stderr[order]
         label += " estimate, with 95% band"
         if len(sizes) > 1:
-            ax.fill_between(sizes, nats - margin, nats + margin, color=_BLUE, alpha=0.2, linewidth=0)
+            ax.fill_between(sizes, nats - margin, nats + margin, color=BLUE, alpha=0.2, linewidth=0)
         else:
-            ax.errorbar(sizes, nats, margin, color=_BLUE, capsize=4)
-    ax.plot(sizes, nats, "o-", color=_BLUE, markersize=4 if len(sizes) <= 40 else 2, label=label)
+            ax.errorbar(sizes, nats, margin, color=BLUE, capsize=4)
+    ax.plot(sizes, nats, "o-", color=BLUE, markersize=4 if len(sizes) <= 40 else 2, label=label)
     if failed.any():
-        ax.plot(sizes[failed], nats[failed], "o", color=_BLUE, markerfacecolor="white", label="Not reliable")
+        ax.plot(sizes[failed], nats[failed], "o", color=BLUE, markerfacecolor="white", label="Not reliable")
     for name, (title, style) in _OTHER_CURVES.items():
         if name in curve.details and not np.array_equal(curve.details[name], curve.nats):
             ax.plot(sizes, curve.details[name][order], style, color=_GREY, linewidth=1, markersize=4, label=title)

@@ -9,12 +9,9 @@ from infocut.core.arrays import Ints
 from infocut.core.errors import InputError, whole_number
 from infocut.core.estimate import Estimate
 from infocut.core.observations import Observations
-from infocut.core.variables import Variable, dense_ranks, joint_codes
+from infocut.core.variables import Variable, dense_ranks, equal_count_bins, joint_codes
 from infocut.estimators._base import BuiltIn
-from infocut.estimators._counting.table import as_frequencies, fit_table
-
-# Once chance alone reaches this share of the most that the table can hold, real dependence is hidden too.
-_SPARSE_SHARE = 0.25
+from infocut.estimators._counting.table import SPARSE_SHARE, as_frequencies, fit_table
 
 
 class _Tabulating(BuiltIn):
@@ -26,7 +23,7 @@ class _Tabulating(BuiltIn):
         nats = fit.corrected if self.bias_correction else fit.plug_in
         notes, failures = [], []
         n_alone = int((np.bincount(codes[2]) == 1).sum()) if found.weights is None else 0
-        if fit.chance > _SPARSE_SHARE * fit.ceiling + 1e-12 or n_alone > _SPARSE_SHARE * len(found):
+        if fit.is_sparse or n_alone > SPARSE_SHARE * len(found):
             effect = "the corrected value may be far too low" if self.bias_correction else "the value is mostly chance"
             failures.append(f"The table has too few samples for its cells, so {effect}. {remedy}")
         elif not self.bias_correction and fit.plug_in - fit.corrected > fit.stderr:
@@ -111,7 +108,6 @@ class Histogram(_Tabulating):
                 values = variable.values[:, j].astype(np.float64)
                 bins = np.searchsorted(np.linspace(values.min(), values.max(), n_bins + 1)[1:-1], values, "right")
             else:
-                mass = np.bincount(ranks, found.weights)
-                bins = (n_bins * (np.cumsum(mass) - mass / 2) / mass.sum()).astype(np.int64)[ranks]
+                bins = equal_count_bins(ranks, n_bins, found.weights)
             columns.append(dense_ranks(bins))
         return joint_codes(columns, len(found))

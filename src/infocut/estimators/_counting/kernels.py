@@ -47,18 +47,64 @@ def chance_information(rows: Ints, columns: Ints, stratum_sizes: Ints) -> float:
         for j in range(first_column, len(columns)):
             if columns[j, 0] != stratum:
                 break
-            b = columns[j, 1]
-            mean = a * b / n
-            reach = 12 + 8 * math.sqrt(mean)
-            low, high = max(0, a + b - n, int(mean - reach)), min(a, b, int(mean + reach))
-            # Chances relative to that of the lowest count, by their recurrence, and normalised at the end.
-            chance, mass, cell_sum = 1.0, 0.0, 0.0
-            for count in range(low, high + 1):
-                mass += chance
-                if count:
-                    cell_sum += chance * count * math.log(count / mean)
-                chance *= (a - count) * (b - count) / ((count + 1.0) * (n - a - b + count + 1.0))
-                if chance > 1e200:
-                    chance, mass, cell_sum = chance / 1e200, mass / 1e200, cell_sum / 1e200
-            total += rows[i, 2] * columns[j, 2] * cell_sum / mass
+            total += rows[i, 2] * columns[j, 2] * cell_chance(a, columns[j, 1], n)
     return total
+
+
+@numba.njit(cache=True, nogil=True)
+def cell_chance(a: int, b: int, n: int) -> float:
+    """The mean of c ln(c / mean c) for a cell with margins a and b, over all shuffles of n samples."""
+    mean = a * b / n
+    reach = 12 + 8 * math.sqrt(mean)
+    low, high = max(0, a + b - n, int(mean - reach)), min(a, b, int(mean + reach))
+    # Chances relative to that of the lowest count, by their recurrence, and normalised at the end.
+    chance, mass, cell_sum = 1.0, 0.0, 0.0
+    for count in range(low, high + 1):
+        mass += chance
+        if count:
+            cell_sum += chance * count * math.log(count / mean)
+        chance *= (a - count) * (b - count) / ((count + 1.0) * (n - a - b + count + 1.0))
+        if chance > 1e200:
+            chance, mass, cell_sum = chance / 1e200, mass / 1e200, cell_sum / 1e200
+        elif chance < 1e-13 * mass:
+            break
+    return cell_sum / mass
+
+
+@numba.njit(cache=True, nogil=True)
+def summarise(table: Ints) -> tuple[float, float, float, float, float]:
+    """For counts[stratum, a, b]: n, and the plug-in MI, its chance mean, its ceiling and its pointwise variance."""
+    n = plug_in = squares = chance = entropy_a = entropy_b = 0.0
+    rows, columns = np.empty(table.shape[1], dtype=np.int64), np.empty(table.shape[2], dtype=np.int64)
+    for s in range(len(table)):
+        rows[:], columns[:], size = 0, 0, 0
+        for i in range(len(rows)):
+            for j in range(len(columns)):
+                rows[i] += table[s, i, j]
+                columns[j] += table[s, i, j]
+            size += rows[i]
+        n += size
+        for b in columns:
+            entropy_b += b * math.log(size / b) if b else 0.0
+        for i in range(len(rows)):
+            a = rows[i]
+            entropy_a += a * math.log(size / a) if a else 0.0
+            for j in range(len(columns) if a else 0):
+                b = columns[j]
+                if b == 0:
+                    continue
+                mean, freedom = a * b / size, (1 - a / size) * (1 - b / size)
+                # A well-filled cell is normal to within 1% of its small share, and needs no sum.
+                chance += freedom / 2 if mean * freedom > 30 else cell_chance(a, b, size)
+                if table[s, i, j]:
+                    pointwise = math.log(table[s, i, j] / mean)
+                    plug_in += table[s, i, j] * pointwise
+                    squares += table[s, i, j] * pointwise**2
+    total = max(n, 1.0)
+    return (
+        n,
+        plug_in / total,
+        chance / total,
+        min(entropy_a, entropy_b) / total,
+        squares / total - (plug_in / total) ** 2,
+    )

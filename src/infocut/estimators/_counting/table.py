@@ -1,7 +1,7 @@
 """MI from the contingency table of two codes within the strata of a third."""
 
-import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,22 +10,37 @@ from infocut.core.variables import joint_codes
 
 # The correction is scaled up by at most this, so that a table that is nearly all chance stays near 0.
 _MOST_RESCALING = 2.0
+# Once chance alone reaches this share of the most that the table can hold, real dependence is hidden too.
+SPARSE_SHARE = 0.25
 
 
 @dataclass(frozen=True)
 class TableFit:
-    plug_in: float
+    """Each field is a number, or an array with an entry for each of several tables."""
+
+    n_samples: Any
+    plug_in: Any
     # The plug-in value's mean when x is shuffled within the strata.
-    chance: float
+    chance: Any
     # The most that these margins allow: the smaller conditional entropy.
-    ceiling: float
-    stderr: float
+    ceiling: Any
+    pointwise_variance: Any
 
     @property
-    def corrected(self) -> float:
+    def corrected(self) -> Any:
         """0 at chance, and unchanged at the ceiling, where the plug-in value has no upward bias."""
-        room = max(self.ceiling - self.chance, self.ceiling / _MOST_RESCALING)
-        return (self.plug_in - self.chance) * self.ceiling / room if room > 0 else 0.0
+        room = np.maximum(self.ceiling - self.chance, self.ceiling / _MOST_RESCALING)
+        return (self.plug_in - self.chance) * self.ceiling / np.maximum(room, 1e-300) + 0.0
+
+    @property
+    def stderr(self) -> Any:
+        # Chance adds twice its mean to the pointwise variance, of which only half is error in the total.
+        variance = np.maximum(self.pointwise_variance - 2 * self.chance, 0) + np.abs(self.chance)
+        return np.sqrt(variance / np.maximum(self.n_samples, 1))
+
+    @property
+    def is_sparse(self) -> Any:
+        return self.chance > SPARSE_SHARE * self.ceiling + 1e-12
 
 
 def as_frequencies(weights: Floats | None, n_samples: int) -> Floats:
@@ -51,10 +66,8 @@ def fit_table(x: Ints, y: Ints, z: Ints, weights: Floats) -> TableFit:
 
     sizes = np.maximum(np.rint(z_totals), 1).astype(np.int64)
     chance = chance_information(_margins(xz, xz_totals, z), _margins(yz, yz_totals, z), sizes) / n
-    # Chance adds twice its mean to the pointwise variance, of which only half is error in the total.
-    variance = (max(float(np.sum(shares * (pointwise - plug_in) ** 2)) - 2 * chance, 0) + chance) / n
     ceiling = float(min(np.sum(shares * surprise_x), np.sum(shares * surprise_y)))
-    return TableFit(plug_in, chance, ceiling, math.sqrt(max(variance, 0)))
+    return TableFit(n, plug_in, chance, ceiling, np.sum(shares * (pointwise - plug_in) ** 2))
 
 
 def _margins(codes: Ints, totals: Array, z: Ints) -> Ints:

@@ -7,17 +7,14 @@ the very neighbour that set the radius.
 import numba
 import numpy as np
 
-from infocut.core.arrays import Floats, Ints
+from infocut.core.arrays import Array, Floats, Ints
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@numba.njit(cache=True, nogil=True, fastmath=True, inline="always")
 def _offer(nearest: Floats, distance: float) -> None:
-    """Put a distance that beats the last of the sorted `nearest` in its place."""
-    place = len(nearest) - 1
-    while place > 0 and nearest[place - 1] > distance:
-        nearest[place] = nearest[place - 1]
-        place -= 1
-    nearest[place] = distance
+    """Merge a distance into the sorted `nearest`, without branches: the processor could not predict them."""
+    for place in range(len(nearest)):
+        nearest[place], distance = min(nearest[place], distance), max(nearest[place], distance)
 
 
 @numba.njit(cache=True, nogil=True)
@@ -38,34 +35,53 @@ def radii_on_line(line: Floats, starts: Ints, k: int) -> Floats:
     return radii
 
 
+@numba.njit(cache=True, nogil=True, inline="always")
+def _locate(points: Floats, before: Array, scale: float, target: float) -> int:
+    """About how many points lie below `target`. `before` counts the points below each cell of the grid."""
+    cell = np.uint64(min(max((target - points[0]) * scale, 0.0), len(before) - 2.0))
+    low, high = int(before[cell]), int(before[cell + np.uint64(1)])
+    while high - low > 8:
+        middle = (low + high) // 2
+        low, high = (middle, high) if points[middle] < target else (low, middle)
+    return (low + high) // 2
+
+
 @numba.njit(cache=True, nogil=True)
 def count_on_line(line: Floats, starts: Ints, radii: Floats) -> Ints:
     """Points of its own sorted stretch strictly within each point's radius, itself included."""
     counts = np.empty(len(line), dtype=np.int64)
     for stretch in range(len(starts) - 1):
-        first, last = starts[stretch], starts[stretch + 1] - 1
-        for i in range(first, last + 1):
-            value, radius, step = line[i], radii[i], 8
-            while (i - step >= first and value - line[i - step] < radius) or (
-                i + step <= last and line[i + step] - value < radius
-            ):
-                step *= 8
-            # Both ends are bisected at once and without branches, which the processor cannot predict here.
-            low = high = i
-            while step > 1:
-                step //= 2
-                below, above = max(low - step, first), min(high + step, last)
-                low += (below - low) * (value - line[below] < radius)
-                high += (above - high) * (line[above] - value < radius)
-            counts[i] = high - low + 1
+        first, end = starts[stretch], starts[stretch + 1]
+        points, n_cells = line[first:end], 2 * (end - first)
+        # An even grid says where a value falls to within a few points, so bisection has little left to do.
+        scale = n_cells / max(points[-1] - points[0], 1e-200)
+        before = np.zeros(n_cells + 2, dtype=np.int32)
+        for value in points:
+            before[int((value - points[0]) * scale) + 1] += 1
+        for cell in range(n_cells + 1):
+            before[cell + 1] += before[cell]
+        for i in range(len(points)):
+            value, radius = points[i], radii[first + i]
+            low = min(_locate(points, before, scale, value - radius), i)
+            high = max(_locate(points, before, scale, value + radius), i + 1)
+            # The last word goes to the distances themselves.
+            while low > 0 and value - points[low - 1] < radius:
+                low -= 1
+            while low < i and value - points[low] >= radius:
+                low += 1
+            while high < len(points) and points[high] - value < radius:
+                high += 1
+            while high > i + 1 and points[high - 1] - value >= radius:
+                high -= 1
+            counts[first + i] = high - low
     return counts
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(cache=True, nogil=True, fastmath=True)
 def radii_in_plane(x: Floats, y: Floats, by_x: Ints, by_y: Ints, k: int) -> Floats:
     """Distance to the k-th neighbour. Points are cut into strips by y, each sorted by x, and scanned outward."""
     n = len(x)
-    width = max(int(2.5 * np.sqrt(n * max(k, 3) / 3)), k + 1)
+    width = max(int(2 * np.sqrt(n * max(k, 3) / 3)), k + 1)
     n_strips = (n + width - 1) // width
     strip_of = np.empty(n, dtype=np.int32)
     for place in range(n):
@@ -80,34 +96,35 @@ def radii_in_plane(x: Floats, y: Floats, by_x: Ints, by_y: Ints, k: int) -> Floa
     for strip in range(n_strips):
         bottoms[strip], tops[strip] = y[by_y[strip * width]], y[by_y[min(n, (strip + 1) * width) - 1]]
 
-    radii, nearest = np.empty(n), np.empty(k)
+    radii = np.empty(n)
+    # The nearest of all is the point itself.
+    nearest = np.empty(k + 1)
     # Points come in rising x, so the place to start in each strip only moves forward.
     cursors = np.empty(n_strips, dtype=np.int64)
     for home in range(n_strips):
         for strip in range(n_strips):
             cursors[strip] = strip * width
         for i in range(home * width, min(n, (home + 1) * width)):
-            nearest[:] = np.inf
+            nearest[:] = 1e300
             for direction in (1, -1):
                 strip = home if direction == 1 else home - 1
-                while 0 <= strip < n_strips and max(bottoms[strip] - ys[i], ys[i] - tops[strip]) < nearest[k - 1]:
+                while 0 <= strip < n_strips and max(bottoms[strip] - ys[i], ys[i] - tops[strip]) < nearest[k]:
                     first, end = strip * width, min(n, (strip + 1) * width)
                     while cursors[strip] < end and xs[cursors[strip]] < xs[i]:
                         cursors[strip] += 1
                     left, right = cursors[strip] - 1, cursors[strip]
-                    while left >= first or right < end:
-                        if right < end:
-                            distance = max(xs[right] - xs[i], abs(ys[right] - ys[i]))
-                            if distance < nearest[k - 1] and right != i:
-                                _offer(nearest, distance)
-                            right = right + 1 if xs[right] - xs[i] < nearest[k - 1] else end
-                        if left >= first:
-                            distance = max(xs[i] - xs[left], abs(ys[left] - ys[i]))
-                            if distance < nearest[k - 1]:
-                                _offer(nearest, distance)
-                            left = left - 1 if xs[i] - xs[left] < nearest[k - 1] else first - 1
+                    while (left >= first and xs[i] - xs[left] < nearest[k]) or (
+                        right < end and xs[right] - xs[i] < nearest[k]
+                    ):
+                        # A few steps between checks waste less time than the checks would.
+                        for _ in range(2):
+                            if right < end:
+                                _offer(nearest, max(xs[right] - xs[i], abs(ys[right] - ys[i])))
+                            if left >= first:
+                                _offer(nearest, max(xs[i] - xs[left], abs(ys[left] - ys[i])))
+                            left, right = left - 1, right + 1
                     strip += direction
-            radii[source[i]] = nearest[k - 1]
+            radii[source[i]] = nearest[k]
     return radii
 
 

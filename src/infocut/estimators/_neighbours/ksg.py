@@ -16,7 +16,7 @@ from infocut.estimators._neighbours.spaces import embed
 # Neighbours are no longer near once there are fewer samples than this along each axis.
 _LEAST_SAMPLES_PER_AXIS = 5
 # Close samples share neighbours, so the terms vary together more than independent ones would.
-_SHARED_NEIGHBOURS = 1.15
+SHARED_NEIGHBOURS = 1.15
 _THINNING = 8
 
 
@@ -84,7 +84,7 @@ class KSG(BuiltIn):
                 f"{self.k} neighbours are a large share of the samples that have the same given labels, or of all "
                 "samples, so the estimate may be far too low. Use a smaller k, or more samples."
             )
-        stderr = math.hypot(_SHARED_NEIGHBOURS * pointwise.std() / math.sqrt(len(found)), blur)
+        stderr = math.hypot(SHARED_NEIGHBOURS * pointwise.std() / math.sqrt(len(found)), blur)
         return self._result(found, pointwise.mean(), stderr, failures=tuple(failures))
 
     def _review(self, estimate: Estimate, found: Observations, seed: int) -> Estimate:

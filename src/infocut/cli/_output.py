@@ -1,0 +1,59 @@
+"""The options that say where a result goes, and sending it there."""
+
+import shlex
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from infocut.cli._options import OUTPUT_FILE, require_writable
+from infocut.cli._terminal import print_result, say
+from infocut.core.files import write_whole
+from infocut.report import write_report
+from infocut.report._features import as_csv
+
+Decorator = Callable[[Any], Any]
+report_option = click.option("--report", type=OUTPUT_FILE, help="Write an HTML report.")
+csv_option = click.option("--csv", type=OUTPUT_FILE, help="Write the table as CSV.")
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+output_options = together(
+    click.option("--output", "-o", type=OUTPUT_FILE, help="Save the result as JSON."),
+    click.option("--json", "as_json", is_flag=True, help="Print the saved format in place of the table."),
+)
+
+
+def check_outputs(options: dict[str, Any], inputs: Iterable[str]) -> None:
+    require_writable([options.get(name) for name in ("output", "report", "csv")], inputs)
+
+
+def deliver(result: Any, options: dict[str, Any]) -> None:
+    if hasattr(result, "settings"):
+        command = shlex.join(["infocut", *click.get_current_context().obj])
+        result = replace(result, settings={"command": command, **result.settings})
+    try:
+        if options["output"]:
+            result.save(options["output"])
+        if options.get("csv"):
+            write_whole(options["csv"], as_csv(result))
+        if options.get("report"):
+            write_report(result, options["report"])
+    finally:
+        # Files come first in case the pipe closes, and a file that fails must not cost the result.
+        if options["as_json"]:
+            click.echo(result.to_json())
+        else:
+            print_result(result)
+    if options.get("report") and not options["as_json"]:
+        say()
+        say(f"Report: {options['report']}")

@@ -1,0 +1,93 @@
+"""What the commands that read a table share."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from infocut.cli._output import together
+from infocut.cli._terminal import printable
+from infocut.core.errors import InputError
+from infocut.io import read_table
+
+if TYPE_CHECKING:
+    from infocut.io._tables.reader import Table
+
+T = TypeVar("T")
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_MOST_NAMES_LISTED = 30
+
+drop_option = click.option("--drop", multiple=True, metavar="COLUMN", help="Leave a table's column out. Repeatable.")
+format_options = together(
+    click.option("--separator", help="One character, or tab or space. By default it is found from the file."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option(
+        "--missing", multiple=True, metavar="TEXT", help="Another spelling of a gap, such as -999. Repeatable."
+    ),
+    click.option("--header-row", type=click.IntRange(min=0), help="The header's row, from 1, or 0 for none."),
+    click.option("--sheet", help="A workbook's sheet. By default, the largest."),
+)
+table_options = together(
+    format_options,
+    click.option("--type", "types", multiple=True, metavar="COLUMN=TYPE", help="number, category or date. Repeatable."),
+    click.option("--date-order", type=click.Choice(["day-first", "month-first"], case_sensitive=False)),
+)
+target_option = click.option("--target", "-t", required=True, metavar="COLUMN", help="The column to predict.")
+given_option = click.option("--given", multiple=True, metavar="COLUMN", help="Condition on a column. Repeatable.")
+seed_option = click.option("--seed", type=click.IntRange(min=0), default=0, help="For all that is random (default 0).")
+jobs_option = click.option("--jobs", type=int, default=-1, help="How much to run at once (default: one a core).")
+
+
+def format_settings(options: dict[str, Any]) -> dict[str, Any]:
+    separator = _SEPARATOR_NAMES.get((options["separator"] or "").lower(), options["separator"])
+    chosen = {name: options.get(name) for name in ("decimal", "missing", "header_row", "sheet", "drop")}
+    return {name: value for name, value in {**chosen, "separator": separator}.items() if value not in (None, ())}
+
+
+def open_table(path: str, options: dict[str, Any], columns: Sequence[str] | None = None) -> "Table":
+    """Read the table, and say how each column was typed: on standard error if standard output is for JSON."""
+    table = read_table(
+        path, types=_types(options), columns=columns, date_order=options["date_order"], **format_settings(options)
+    )
+    lines = [f"{path}: {table.frame.height:,} rows"]
+    gaps = dict(zip(table.frame.columns, table.frame.null_count().row(0), strict=True))
+    for kind in ("number", "category", "date"):
+        names = [name + f" ({gaps[name]:,} missing)" * (gaps[name] > 0) for name, k in table.kinds.items() if k == kind]
+        more = f", and {len(names) - _MOST_NAMES_LISTED:,} more" * (len(names) > _MOST_NAMES_LISTED)
+        lines += [f"  {kind}: {', '.join(names[:_MOST_NAMES_LISTED])}{more}"] * bool(names)
+    click.echo("\n".join(map(printable, lines)) + "\n", err=options["as_json"])
+    return table
+
+
+def declared_numbers(table: "Table", options: dict[str, Any]) -> dict[str, bool]:
+    """Columns that the user calls numbers are continuous, even if they look like IDs."""
+    return {table.find(name): False for name, kind in _types(options).items() if kind == "number"}
+
+
+def split_target(table: "Table", options: dict[str, Any]) -> tuple[Any, Any, dict[str, Any]]:
+    """The features, the target, and the arguments that ranking and selection share."""
+    target, given = table.find(options["target"]), [table.find(name) for name in options.get("given", ())]
+    # Indexing takes names as they are, where polars' select and drop would read some as patterns.
+    names = [name for name in table.frame.columns if name != target and name not in given]
+    if not names or target in given:
+        raise InputError(f"{table.source} needs a column to measure beside the target and what is given.")
+    declared = declared_numbers(table, options)
+    arguments = {"discrete_target": declared.get(target, "auto"), "n_jobs": options["jobs"]}
+    arguments["discrete"] = {name: False for name in names if name in declared}
+    return table.frame[names], table.frame[target], arguments
+
+
+def about_table(result: T, table: "Table", **settings: Any) -> T:
+    """Add the reader's notes to a result, and the file's name where it has settings."""
+    changes: dict[str, Any] = {"notes": (*table.notes, *result.notes)}  # type: ignore[attr-defined]
+    if hasattr(result, "settings"):
+        changes["settings"] = {"source": table.source, **settings, **result.settings}
+    return replace(result, **changes)  # type: ignore[type-var]
+
+
+def _types(options: dict[str, Any]) -> dict[str, str]:
+    pairs = [text.rpartition("=") for text in options["types"]]
+    if not all(name for name, _, _ in pairs):
+        raise InputError("--type takes COLUMN=number, COLUMN=category or COLUMN=date.")
+    return {name: kind.strip().lower() for name, _, kind in pairs}

@@ -1,0 +1,90 @@
+"""`read_table`, which loads polars only when it is called."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from infocut.core.errors import InputError, whole_number
+from infocut.core.files import PathLike
+from infocut.core.samples import Samples, as_samples
+
+if TYPE_CHECKING:
+    from infocut.io._tables.reader import Table
+
+
+def read_table(
+    path: PathLike,
+    *,
+    types: Mapping[str, str] | None = None,
+    columns: Sequence[str] | None = None,
+    drop: Sequence[str] = (),
+    separator: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    date_order: Literal["day-first", "month-first"] | None = None,
+    missing: Sequence[str] = (),
+    header_row: int | None = None,
+    sheet: str | None = None,
+) -> "Table":
+    """Read a CSV or TSV (gzipped or not), Parquet or XLSX file, and type its columns.
+
+    Each option overrules what would be found from the file. What could be read two ways raises `InputError`.
+
+    Parameters
+    ----------
+    types : mapping from column to "number", "category" or "date"
+    columns, drop : lists of columns to keep, or to leave out
+    separator : one character
+    decimal : "." or ","
+    date_order : "day-first" or "month-first"
+    missing : further spellings of a missing value, such as "-999"
+    header_row : the header's row, counted from 1, or 0 if there is none
+    sheet : a workbook's sheet. By default, the largest.
+
+    Returns
+    -------
+    Table
+        With `frame` (polars), `kinds` and `notes`.
+    """
+    from infocut.io._tables.reader import KINDS, load_table
+    from infocut.io._tables.values import Conventions
+
+    if not set((types or {}).values()) <= set(KINDS):
+        raise InputError(f"A column's type must be one of {', '.join(KINDS)}.")
+    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+        raise InputError(f"The separator must be one character, not {separator!r}.")
+    if decimal not in (None, ".", ",") or date_order not in (None, "day-first", "month-first"):
+        raise InputError("decimal must be '.' or ',', and date_order 'day-first' or 'month-first'.")
+    return load_table(
+        Path(path).expanduser(),
+        types=types or {},
+        columns=[columns] if isinstance(columns, str) else columns,
+        drop=[drop] if isinstance(drop, str) else drop,
+        sheet=sheet,
+        header_row=None if header_row is None else whole_number(header_row, "header_row", minimum=0),
+        conventions=Conventions(decimal, date_order, [missing] if isinstance(missing, str) else missing, separator),
+    )
+
+
+def table_samples(table: "Table") -> Samples:
+    """Each row as a sample. Every column must be a number without gaps."""
+    if min(table.frame.shape) < 2:
+        raise InputError(f"{table.source} is not an array, an image, or a table with a row of numbers for each sample.")
+    for column in table.frame:
+        if table.kinds[column.name] != "number":
+            raise InputError(f"{table.source}: column {column.name!r} does not hold numbers. Leave it out with --drop.")
+        if (is_bad := ~np.isfinite(column.to_numpy())).any():
+            raise InputError(
+                f"{table.source}: column {column.name!r} has a missing or non-finite value in data row "
+                f"{is_bad.argmax() + 1}. Fill it, or leave the column out with --drop."
+            )
+    notes = table.notes
+    if suspects := [
+        name for name in table.frame.columns if name.lower() in ("label", "class", "target", "id", "index")
+    ]:
+        notes += (f"Column {suspects[0]!r} was scanned as a site. If it is a label, leave it out with --drop.",)
+    return replace(
+        as_samples(table.frame.to_numpy(order="c").astype(np.float64, copy=False)), source=table.source, notes=notes
+    )

@@ -1,0 +1,1 @@
+"""One reader for CSV, TSV, Parquet and XLSX."""

@@ -1,0 +1,151 @@
+"""A file to typed columns."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+import polars as pl
+
+from infocut.core.errors import InputError
+from infocut.core.names import find_column
+from infocut.io._formats import format_of
+from infocut.io._tables import cells, layout
+from infocut.io._tables.values import Conventions, TextColumn
+
+KINDS = ("number", "category", "date")
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table as it was read.
+
+    Attributes
+    ----------
+    frame : polars.DataFrame
+        Numbers, dates, and categories as text, with gaps as nulls.
+    kinds : mapping of str to str
+        "number", "category" or "date" for each column.
+    notes : tuple of str
+        What was passed over or assumed.
+    """
+
+    frame: pl.DataFrame
+    kinds: Mapping[str, str]
+    notes: tuple[str, ...]
+    source: str
+
+    def find(self, name: str) -> str:
+        """The column meant, whatever the case and spaces in `name`."""
+        return self.frame.columns[find_column(name, self.frame.columns, self.source)]
+
+
+def load_table(
+    path: Path,
+    *,
+    types: Mapping[str, str],
+    columns: Sequence[str] | None,
+    drop: Sequence[str],
+    sheet: str | None,
+    header_row: int | None,
+    conventions: Conventions,
+) -> Table:
+    body, conventions = _read_columns(path, sheet, header_row, conventions)
+    notes = list(body.notes)
+    names = _distinct_names([column.name for column in body.columns], notes)
+    find = partial(find_column, names=names, place=str(path))
+    declared = {find(name): kind for name, kind in types.items()}
+    wanted = range(len(names)) if columns is None else dict.fromkeys(map(find, columns))
+    dropped = set(map(find, drop))
+
+    def locate(name: str, position: int) -> str:
+        return f"{path}, column {name!r}, row {body.row_numbers[position] if body.row_numbers else position + 1}"
+
+    def as_text(j: int) -> TextColumn:
+        return TextColumn(body.columns[j].alias(names[j]), conventions, partial(locate, names[j]), notes)
+
+    @cache
+    def table_mark() -> str | None:
+        marks = {as_text(j).decimal_evidence() for j, column in enumerate(body.columns) if column.dtype == pl.String}
+        return marks.pop() if len(marks := marks - {None}) == 1 else None
+
+    typed = []
+    for j in (j for j in wanted if j not in dropped):
+        column, kind = body.columns[j], declared.get(j)
+        if column.dtype == pl.String:
+            text = as_text(j)
+            found = text.as_numbers(table_mark, is_required=bool(kind)) if kind in (None, "number") else None
+            if found is None and kind in (None, "date"):
+                found = text.as_dates(is_required=bool(kind))
+            column = text.as_categories() if found is None else found
+        elif kind not in (None, _kind_of(column)):
+            column = column.cast(pl.String) if kind == "category" else _refuse_type(path, names[j], column, kind)
+        typed.append(column.alias(names[j]))
+    if not typed:
+        raise InputError(f"{path} has no columns left.")
+    return Table(pl.DataFrame(typed), {column.name: _kind_of(column) for column in typed}, tuple(notes), str(path))
+
+
+def _read_columns(
+    path: Path, sheet: str | None, header_row: int | None, conventions: Conventions
+) -> tuple[layout.Body, Conventions]:
+    file_format = format_of(path)
+    if file_format == "parquet":
+        return _read_parquet(path), conventions
+    if file_format == "workbook":
+        rows, notes = cells.sheet_rows(path, sheet)
+        body = layout.read_body(rows, str(path), header_row)
+        body.notes[:0] = notes
+        return body, conventions
+    if file_format not in ("text", "gzipped text"):
+        raise InputError(f"{path} is not a CSV, TSV, Parquet or XLSX file.")
+    text = cells.read_text(path, is_gzipped=file_format != "text")
+    separator = conventions.separator or cells.find_separator(text)
+    body = layout.read_body(cells.split_rows(text, separator, str(path)), str(path), header_row)
+    return body, Conventions(conventions.decimal, conventions.date_order, conventions.missing, separator)
+
+
+def _read_parquet(path: Path) -> layout.Body:
+    try:
+        # An open file keeps polars from taking the name for a pattern or an address.
+        with path.open("rb") as stream:
+            frame = pl.read_parquet(stream)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        raise InputError(f"{path} is truncated or damaged. Copy or save it again.") from None
+    if frame.is_empty():
+        raise InputError(f"{path} has no rows.")
+    columns, notes = [], []
+    for column in frame:
+        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
+            notes.append(f"Left out column {column.name!r}, which holds {column.dtype}.")
+        elif column.dtype in (pl.Categorical, pl.Enum, pl.Boolean):
+            columns.append(column.cast(pl.String).cast(pl.Categorical))
+        elif column.dtype in (pl.Date, pl.Datetime, pl.String):
+            columns.append(column)
+        else:
+            numbers = column.to_physical() if column.dtype.is_temporal() else column
+            columns.append(numbers if numbers.dtype.is_integer() else numbers.cast(pl.Float64).fill_nan(None))
+    return layout.Body(columns, [], notes)
+
+
+def _distinct_names(headings: list[str], notes: list[str]) -> list[str]:
+    names = [" ".join(heading.split()) or f"column {j + 1}" for j, heading in enumerate(headings)]
+    taken, seen = set(names), Counter[str]()
+    for j, name in enumerate(names):
+        seen[name] += 1
+        if seen[name] > 1:
+            while f"{name} ({seen[name]})" in taken:
+                seen[name] += 1
+            names[j] = f"{name} ({seen[name]})"
+            taken.add(names[j])
+            notes.append(f"Another column is also named {name!r}, and is called {names[j]!r} here.")
+    return names
+
+
+def _kind_of(column: pl.Series) -> str:
+    return "number" if column.dtype.is_numeric() else "date" if column.dtype.is_temporal() else "category"
+
+
+def _refuse_type(path: Path, name: str, column: pl.Series, kind: str) -> pl.Series:
+    raise InputError(f"{path} stores column {name!r} as {column.dtype}, which cannot be read as a {kind}.")

@@ -1,0 +1,102 @@
+"""Rankings and selections as words and tables, for the page, the terminal and CSV."""
+
+import csv
+import io
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from infocut.report._words import Table
+from infocut.selection import MIMatrix, Ranking, Selection
+
+_MOST_BARS = 40
+
+
+@dataclass(frozen=True)
+class Bar:
+    name: str
+    value: str
+    beside: str
+    # Percentages of the chart's width.
+    length: float
+    low: float
+    high: float
+    is_clear: bool
+
+
+def is_clear(ranking: Ranking) -> list[bool]:
+    """Whether each column stands clear of chance, allowing for how many were tried."""
+    if ranking.qvalues is not None:
+        return (ranking.qvalues <= 0.05).tolist()
+    return (ranking.nats > math.sqrt(2 * math.log(20 * len(ranking.names))) * ranking.stderr + 1e-9).tolist()
+
+
+def is_nonlinear(ranking: Ranking) -> list[bool]:
+    """Whether a clear column's MI is over four times what a Gaussian with its correlation would have."""
+    if ranking.settings.get("conditional"):
+        return [False] * len(ranking.names)
+    linear = -np.log1p(-np.minimum(ranking.correlation**2, 1 - 1e-12)) / 2
+    return ((ranking.nats - 2 * ranking.stderr > 4 * linear) & is_clear(ranking)).tolist()
+
+
+def headline(result: Ranking | Selection) -> str:
+    if isinstance(result, Selection):
+        count = len(result.names)
+        return f"{count or 'No'} column{'s' * (count != 1)} chosen for {result.target}, by {result.criterion}"
+    if not (n_clear := sum(is_clear(result))):
+        return f"No column clearly says anything about {result.target}"
+    best = result.names[is_clear(result).index(True)]
+    return f"{best} says most about {result.target}; {n_clear:,} of {len(result.names):,} columns stand clear of chance"
+
+
+def _number(value: float, style: str) -> str:
+    return format(value, style) if math.isfinite(value) else ""
+
+
+def table(result: Ranking | Selection) -> Table:
+    columns = {"#": [str(place + 1) for place in range(len(result.names))], "Column": list(result.names)}
+    if isinstance(result, Selection):
+        numbers = {"Relevance": result.relevance_nats, "Redundancy": result.redundancy_nats, "Score": result.scores}
+        columns |= {title: [_number(value, "z.4f") for value in values] for title, values in numbers.items()}
+    else:
+        columns["MI (nats)"] = [_number(value, "z.4f") for value in result.nats]
+        columns["Std. error"] = [_number(value, ".4f") for value in result.stderr]
+        columns["Pearson"] = [_number(value, "z.2f") for value in result.correlation]
+        for title, values in (("p", result.pvalues), ("q", result.qvalues)):
+            if values is not None:
+                columns[title] = [f"{value:.2g}" if value > 1e-99 else "<1e-99" for value in values]
+        columns["Rows"] = [f"{count:,}" for count in result.n_samples]
+        marks = zip(is_clear(result), is_nonlinear(result), strict=True)
+        columns["Reading"] = ["non-linear" if curved else "" if clear else "near chance" for clear, curved in marks]
+    return list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
+
+
+def bars(result: Ranking | Selection) -> list[Bar]:
+    if isinstance(result, Selection):
+        values, margins, clear = result.relevance_nats, np.zeros(len(result.names)), [True] * len(result.names)
+        beside = [f"score {score:z.3f}" for score in result.scores]
+    else:
+        values, margins, clear = result.nats, 1.96 * np.nan_to_num(result.stderr, posinf=0), is_clear(result)
+        marks = zip(result.correlation, is_nonlinear(result), strict=True)
+        beside = [f"r = {r:z.2f}{', non-linear' * curved}" if math.isfinite(r) else "" for r, curved in marks]
+    widest = max((values + margins)[:_MOST_BARS].max(initial=0), 1e-9)
+    ends = np.clip(100 * np.array([values, values - margins, values + margins]) / widest, 0, 100).round(1)
+    rows = zip(result.names[:_MOST_BARS], values, beside, ends.T, clear, strict=False)
+    return [Bar(name, f"{value:z.3f}", text, end[0], end[1], end[2], stands) for name, value, text, end, stands in rows]
+
+
+def as_csv(result: Ranking | Selection) -> str:
+    frame, text = result.to_frame(), io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(frame.columns)
+    for name, *values in frame.iter_rows():
+        # An apostrophe keeps a spreadsheet from running a name as a formula.
+        writer.writerow(["'" + name if name.lstrip().startswith(("=", "+", "-", "@")) else name, *values])
+    return text.getvalue()
+
+
+def shades(matrix: MIMatrix) -> list[list[float]]:
+    """Opacities light enough for dark text, without the diagonal, which would wash out the rest."""
+    shared = np.clip(matrix.nats * (1 - np.eye(len(matrix.names))), 0, None)
+    return (0.65 * shared / max(shared.max(), 0.05)).round(2).tolist()

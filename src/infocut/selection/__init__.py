@@ -1,0 +1,33 @@
+"""Ranking and choosing the columns of a table by their MI with a target."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from infocut.selection._compatible import mutual_info_classif, mutual_info_regression
+from infocut.selection._greedy import select_features
+from infocut.selection._matrix import mutual_information_matrix
+from infocut.selection._ranking import rank_features
+from infocut.selection._results import MIMatrix, Ranking, Selection
+
+if TYPE_CHECKING:
+    from infocut.selection._selectors import MISelector, MRMRSelector
+
+__all__ = [
+    "MIMatrix",
+    "MISelector",
+    "MRMRSelector",
+    "Ranking",
+    "Selection",
+    "mutual_info_classif",
+    "mutual_info_regression",
+    "mutual_information_matrix",
+    "rank_features",
+    "select_features",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # The selectors extend scikit-learn's classes, which take a second to import.
+    if name in ("MISelector", "MRMRSelector"):
+        return getattr(import_module("infocut.selection._selectors"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,60 @@
+"""Functions with scikit-learn's names and arguments."""
+
+from typing import Any
+
+import numpy as np
+
+from infocut.core.arrays import Floats
+from infocut.core.errors import whole_number
+from infocut.core.seeds import as_seed
+from infocut.selection._features import Features, read_target
+from infocut.selection._ranking import score_features
+
+
+def mutual_info_classif(
+    X: Any,
+    y: Any,
+    *,
+    discrete_features: Any = "auto",
+    n_neighbors: int = 3,
+    copy: bool = True,
+    random_state: Any = None,
+    n_jobs: int | None = None,
+) -> Floats:
+    """Each column's MI with the classes y, in nats: scikit-learn's function of this name, without its faults.
+
+    Values are not clipped at 0. X is never changed, whatever `copy` is, and the default seed is fixed.
+    `rank_features` gives errors and notes as well.
+    """
+    return _scores(X, y, True, discrete_features, n_neighbors, random_state, n_jobs)
+
+
+def mutual_info_regression(
+    X: Any,
+    y: Any,
+    *,
+    discrete_features: Any = "auto",
+    n_neighbors: int = 3,
+    copy: bool = True,
+    random_state: Any = None,
+    n_jobs: int | None = None,
+) -> Floats:
+    """Each column's MI with the numbers y, in nats. See `mutual_info_classif`."""
+    return _scores(X, y, "auto", discrete_features, n_neighbors, random_state, n_jobs)
+
+
+def seed_from(random_state: Any) -> int:
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31 - 1))
+    return as_seed(0 if random_state is None else random_state)
+
+
+def _scores(
+    X: Any, y: Any, discrete_target: Any, discrete: Any, k: int, random_state: Any, n_jobs: int | None
+) -> Floats:
+    features = Features(X, discrete)
+    target = read_target(y, features.n_rows, discrete_target)
+    scores, _, _ = score_features(
+        features, target, None, seed_from(random_state), n_jobs, k=whole_number(k, "n_neighbors")
+    )
+    return np.array([score.nats for score in scores], dtype=np.float64)

@@ -1,0 +1,79 @@
+"""Compiled loops over a table's columns."""
+
+import math
+
+import numba
+import numpy as np
+
+from infocut.core.arrays import Array, Floats, Ints
+from infocut.estimators._counting.kernels import summarise
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
+def correlation(first: Floats, second: Floats) -> float:
+    """Pearson's, or NaN when either is constant or too large to square."""
+    n, sum_a, sum_b, sum_aa, sum_bb, sum_ab = len(first), 0.0, 0.0, 0.0, 0.0, 0.0
+    for i in range(n):
+        # Measuring from one sample keeps a large offset from costing precision.
+        a, b = first[i] - first[0], second[i] - second[0]
+        sum_a, sum_b, sum_aa, sum_bb, sum_ab = sum_a + a, sum_b + b, sum_aa + a * a, sum_bb + b * b, sum_ab + a * b
+    spread = math.sqrt(max(sum_aa - sum_a**2 / n, 0.0)) * math.sqrt(max(sum_bb - sum_b**2 / n, 0.0))
+    return (sum_ab - sum_a * sum_b / n) / spread if 0 < spread < math.inf else math.nan
+
+
+@numba.njit(cache=True, nogil=True)
+def tabulate_whole_numbers(values: Floats, classes: Ints, n_classes: int, most_span: int) -> Ints:
+    """Counts[class, value - least value]. The table is empty unless values are whole and close."""
+    least, greatest, n_fractions = 2**62, -(2**62), 0
+    for i in range(len(values) if values[0] == np.floor(values[0]) else 0):
+        whole = int(min(max(values[i], -1e15), 1e15))
+        least, greatest, n_fractions = min(least, whole), max(greatest, whole), n_fractions + (whole != values[i])
+    if n_fractions or least > greatest or greatest - least >= most_span:
+        return np.zeros((0, 0), dtype=np.int64)
+    table = np.zeros((n_classes, greatest - least + 1), dtype=np.int64)
+    for i in range(len(values)):
+        table[np.uint64(classes[i]), np.uint64(int(values[i]) - least)] += 1
+    return table
+
+
+@numba.njit(cache=True, nogil=True)
+def summarise_columns(
+    codes: Array,
+    n_levels: Ints,
+    unusual: tuple[Array, Array, Ints, Ints],
+    chosen: Ints,
+    other: Array,
+    shape: tuple[int, int],
+) -> Floats:
+    """`summarise` for some rows of `codes` against other = stratum * shape[1] + code, as an array (5, chosen).
+
+    A code one past the last level, in either, marks a sample to leave out. For columns that are mostly one code,
+    `unusual` lists the other samples and their codes, where each column's list starts, and that code (or -1).
+    """
+    samples, values, starts, modes = unusual
+    n_cells = shape[0] * shape[1]
+    totals, found = np.zeros(n_cells + 1, dtype=np.int64), np.empty((5, len(chosen)))
+    for cell in other:
+        totals[cell] += 1
+    for place in range(len(chosen)):
+        j = chosen[place]
+        counts = np.zeros((n_cells + 1, n_levels[j] + 1), dtype=np.int64)
+        if modes[j] < 0:
+            column = codes[j]
+            for i in range(len(column)):
+                counts[other[i], column[i]] += 1
+        else:
+            rows, column = samples[starts[j] : starts[j + 1]], values[starts[j] : starts[j + 1]]
+            for i in range(len(column)):
+                counts[other[rows[i]], column[i]] += 1
+        table = np.empty((shape[0], shape[1], n_levels[j]), dtype=np.int64)
+        for cell in range(n_cells):
+            rest = totals[cell] - counts[cell, n_levels[j]]
+            for level in range(n_levels[j]):
+                table[cell // shape[1], cell % shape[1], level] = counts[cell, level]
+                rest -= counts[cell, level]
+            if 0 <= modes[j] < n_levels[j]:
+                table[cell // shape[1], cell % shape[1], modes[j]] = rest
+        for row, value in enumerate(summarise(table)):
+            found[row, place] = value
+    return found

@@ -1,0 +1,138 @@
+"""scikit-learn transformers."""
+
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from infocut.core.arrays import Bools, Ints
+from infocut.core.errors import InputError, whole_number
+from infocut.selection._compatible import seed_from
+from infocut.selection._greedy import select_features
+from infocut.selection._ranking import rank_features
+
+
+class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    def _validate(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Frames and series keep their column types, which scikit-learn's check would flatten."""
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        if hasattr(X, "columns"):
+            return validate_data(self, X, skip_check_array=True), y
+        options = {"accept_sparse": ("csc", "csr"), "dtype": None, "ensure_all_finite": False, "ensure_min_samples": 2}
+        return validate_data(self, X, **options), y
+
+    def _keep(self, columns: Ints) -> Self:
+        self.support_: Bools = np.isin(np.arange(self.n_features_in_), columns)
+        return self
+
+    def _get_support_mask(self) -> Bools:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+class MISelector(_Selector):
+    """Keep the columns that have the most MI with the target, for classification or regression.
+
+    Parameters
+    ----------
+    k : int, "all" or "auto"
+        "auto" keeps those that are significant at the false-discovery rate `fdr`.
+    fdr : float
+    discrete_features, discrete_target
+        `rank_features`' `discrete` and `discrete_target`.
+    random_state : int, optional
+    n_jobs : int, optional
+
+    Attributes
+    ----------
+    scores_ : array of shape (n_features_in_,)
+        In nats.
+    ranking_ : Ranking
+        With its errors and notes.
+    """
+
+    def __init__(
+        self,
+        k: int | str = 10,
+        *,
+        fdr: float = 0.05,
+        discrete_features: Any = "auto",
+        discrete_target: Any = "auto",
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.k = k
+        self.fdr = fdr
+        self.discrete_features = discrete_features
+        self.discrete_target = discrete_target
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        count = None if self.k in ("all", "auto") else whole_number(self.k, "k")
+        if not (isinstance(self.fdr, Real) and 0 < self.fdr < 1):
+            raise InputError(f"fdr must lie between 0 and 1, not {self.fdr!r}.")
+        ranking = self.ranking_ = rank_features(
+            *self._validate(X, y),
+            discrete=self.discrete_features,
+            discrete_target=self.discrete_target,
+            pvalues=self.k == "auto",
+            rng=seed_from(self.random_state),
+            n_jobs=self.n_jobs,
+        )
+        self.scores_ = ranking.nats[np.argsort(ranking.columns)]
+        return self._keep(ranking.columns[slice(count) if ranking.qvalues is None else ranking.qvalues <= self.fdr])
+
+
+class MRMRSelector(_Selector):
+    """Keep columns that say much about the target and little of the same, by `select_features`.
+
+    Parameters
+    ----------
+    k : int or "auto"
+    criterion : {"mrmr", "mrmr-quotient", "jmi", "cmim"}
+    discrete_features, discrete_target, n_jobs
+        As for `MISelector`.
+
+    Attributes
+    ----------
+    selection_ : Selection
+        The columns in the order chosen, with each step's relevance, redundancy and score.
+    """
+
+    def __init__(
+        self,
+        k: int | str = 10,
+        *,
+        criterion: str = "mrmr",
+        discrete_features: Any = "auto",
+        discrete_target: Any = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.k = k
+        self.criterion = criterion
+        self.discrete_features = discrete_features
+        self.discrete_target = discrete_target
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.selection_ = select_features(
+            *self._validate(X, y),
+            k=self.k,  # type: ignore[arg-type]
+            criterion=self.criterion,
+            discrete=self.discrete_features,
+            discrete_target=self.discrete_target,
+            n_jobs=self.n_jobs,
+        )
+        return self._keep(self.selection_.columns)

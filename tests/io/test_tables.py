@@ -1,0 +1,176 @@
+import csv
+import datetime
+import gzip
+import io
+
+import numpy as np
+import polars as pl
+import pytest
+import xlsxwriter
+from polars.testing import assert_frame_equal
+
+from infocut import InputError
+from infocut.io import read_samples, read_table
+
+RNG = np.random.default_rng(0)
+CLEAN = pl.DataFrame(
+    {
+        "unit price": [None, *(RNG.normal(size=39) * 3000).round(2)],
+        "città": ["zürich, süd", None, *RNG.choice(["orléans", "são paulo"], 38)],
+        "day": [datetime.datetime(2021, 1, 1) + datetime.timedelta(int(n)) for n in RNG.integers(700, size=40)],
+        "count": RNG.integers(50, size=40).astype(float),
+    }
+)
+
+
+def as_text(*, number="{}".format, day="%Y-%m-%d", gap="", label=str, above="", below="", **dialect):
+    text = io.StringIO()
+    writer = csv.writer(text, **{"lineterminator": "\n", **dialect})
+    writer.writerow(CLEAN.columns)
+    for price, city, date, count in CLEAN.iter_rows():
+        writer.writerow(
+            [gap if price is None else number(price), gap if city is None else label(city), f"{date:{day}}", int(count)]
+        )
+    return above + text.getvalue() + below
+
+
+def european(value):
+    return f"{value:,.2f}".translate(str.maketrans(".,", ",."))
+
+
+VARIANTS = {
+    "clean": as_text(),
+    **{f"separator {mark!r}": as_text(delimiter=mark) for mark in "\t;|"},
+    "spaces between": as_text(delimiter=" ", gap="NA"),
+    **{f"line end {end!r}": as_text(lineterminator=end) for end in ("\r\n", "\r", "\n\n", "\n,,,\n", ",\n")},
+    **{f"gap {gap}": as_text(gap=gap) for gap in ("NA", "n/a", "NaN", "NULL", "None", "?", "-", "#N/A", " ")},
+    **{
+        f"date {day}": as_text(day=day)
+        for day in ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%d-%b-%y", "%B %d, %Y", "%Y/%m/%d %H:%M", "%Y-%m-%dT%H:%M:%SZ")
+    },
+    **{f"encoding {name}": as_text().encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")},
+    "gzipped": gzip.compress(as_text(delimiter="\t").encode()),
+    "all quoted": as_text(quoting=csv.QUOTE_ALL),
+    "decimal commas": as_text(delimiter=";", number=lambda v: str(v).replace(".", ",")),
+    "decimal commas and grouping": as_text(number=european),
+    "money": as_text(number=lambda v: f"${v:,.2f}" if v > 0 else f"(${-v:,.2f})"),
+    "spaces": as_text(label=" {} ".format, number="  {} ".format).replace("unit price", " unit  price "),
+    "upper case": as_text(label=lambda city: city.upper() if RNG.random() < 0.5 else city),
+    "title": as_text(above="Sales report, spring\n\n"),
+    "padded title": as_text(above="Sales;;;\n;;;\n", delimiter=";"),
+    "Excel's separator line": as_text(above="sep=;\n", delimiter=";"),
+    "totals and remark": as_text(below="Total,,,900\n\nSource: the shop\n"),
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(content, **options):
+        (tmp_path / "t.dat").write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(tmp_path / "t.dat", **options)
+
+    return write_and_read
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_text_as_people_save_it(read, name):
+    table = read(VARIANTS[name])
+    assert_frame_equal(table.frame, CLEAN)
+    assert list(table.kinds.values()) == ["number", "category", "date", "number"]
+
+
+def test_parquet(read):
+    content = io.BytesIO()
+    CLEAN.write_parquet(content)
+    assert_frame_equal(read(content.getvalue()).frame, CLEAN)
+    with pytest.raises(InputError, match="truncated"):
+        read(content.getvalue()[:-20])
+
+
+def test_a_workbook_with_a_cover_sheet_a_title_a_margin_and_tiny_numbers(read):
+    content, tiny = io.BytesIO(), CLEAN.with_columns(pl.col("unit price") * 1e-14)
+    with xlsxwriter.Workbook(content, {"default_date_format": "dd/mm/yy"}) as book:
+        book.add_worksheet("Cover").write(0, 0, "Read me")
+        sheet = book.add_worksheet("Data")
+        sheet.write(0, 0, "Sales report")
+        for number, cells in enumerate([tiny.columns, *tiny.iter_rows()], start=2):
+            sheet.write_row(number, 1, cells)
+    table = read(content.getvalue())
+    assert_frame_equal(table.frame, tiny)
+    assert table.frame["unit price"][1] == pytest.approx(tiny["unit price"][1], rel=1e-12, abs=0)
+    assert "sheet 'Data'" in table.notes[0]
+    with pytest.raises(InputError, match="It has 'Cover', 'Data'"):
+        read(content.getvalue(), sheet="Dato")
+
+
+MANY = "".join(f"{i},{i % 3}\n" for i in range(30))
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "remedy", "expected"),
+    [
+        (
+            "a,b\n01/02/2024,1\n03/04/2024,2\n",
+            "row 2.*day or the month",
+            {"date_order": "day-first"},
+            datetime.datetime(2024, 2, 1),
+        ),
+        ("a;b\n1.234;1\n7;2\n", "may be 1.234 or 1234", {"decimal": ","}, 1234),
+        ("a,b\nunknown,1\n" + MANY, "column 'a', row 2: 'unknown' is not a number", {"missing": ["Unknown"]}, None),
+        ("a,b\n12 kg,1\n" + MANY, "'12 kg' is not a number", {"types": {"A": "category"}}, "12 kg"),
+        ("Sales,2024 spring\na,b\n" + MANY, "row 2: 'a' is not a number", {"header_row": 2}, 0),
+    ],
+)
+def test_what_is_ambiguous_is_refused_and_a_flag_settles_it(read, content, message, remedy, expected):
+    with pytest.raises(InputError, match=message):
+        read(content)
+    assert read(content, **remedy).frame["a"][0] == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        ("a,b\n", "no rows"),
+        ("a,b\n" + MANY + "1,2,3\n" + MANY, r"3 field\(s\) in line 32"),
+        ("a,b\n" + MANY + "1", r"1 field\(s\) in line 32"),
+        ("a,b\n" + MANY + '"1,2\n' + MANY, "line 32 on"),
+        (gzip.compress(MANY.encode())[:-9], "truncated"),
+    ],
+)
+def test_damage_names_its_place(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+def test_headers(read):
+    assert read("5.1,3.5,setosa\n4.9,3.0,other\n").frame.shape == (2, 3)
+    assert read("0,1,2\n4.9,3.0,7\n5.1,3.5,8\n").frame.columns == ["0", "1", "2"]
+    assert read(",a\n0,5\n1,6\n").frame.columns == ["column 1", "a"]
+    assert read('"a","b"\n"1",5,7\n"2",6,8\n').frame.columns == ["column 1", "a", "b"]
+    assert read("a,a,^.*$\n1,2,3\n4,5,6\n").frame.columns == ["a", "a (2)", "^.*$"]
+    assert read("a,b\n1,2\na,b\n3,4\n").frame["a"].to_list() == [1, 3]
+
+
+def test_short_codes_keep_their_case_and_none_is_an_answer(read):
+    assert read("g,smokes\nAa,none\naa,some\nAA,none\n").frame.rows() == [
+        ("Aa", "none"),
+        ("aa", "some"),
+        ("AA", "none"),
+    ]
+
+
+def test_names_as_typed(read):
+    table = read(as_text())
+    assert table.find(" Unit_Price") == "unit price"
+    with pytest.raises(InputError, match="Did you mean 'count'"):
+        table.find("cuont")
+
+
+def test_a_row_for_each_sample(tmp_path):
+    pixels = RNG.integers(256, size=(9, 4))
+    (tmp_path / "p.csv").write_text("Label,a,b,c,d\n" + "".join(f"cat,{a},{b},{c},{d}\n" for a, b, c, d in pixels))
+    samples = read_samples(tmp_path / "p.csv", shape=(2, 2), table_options={"drop": ["label"]})
+    np.testing.assert_array_equal(samples.to_array(), pixels.reshape(9, 2, 2))
+    with pytest.raises(InputError, match=r"'Label' does not hold numbers.*--drop"):
+        read_samples(tmp_path / "p.csv")
