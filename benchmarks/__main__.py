@@ -16,6 +16,7 @@ BENCHMARKS = {
     "coverage": calibration.coverage,
     "test-level": calibration.level,
     "rank-speed": features.speed,
+    "first-call": features.first_call,
     "rank-growth": features.growth,
     "selection-accuracy": features.accuracy,
 }

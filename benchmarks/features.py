@@ -1,5 +1,10 @@
 """Ranking and selection: speed beside peers, growth, and the accuracy of what is chosen."""
 
+import os
+import subprocess
+import sys
+import tempfile
+
 import numpy as np
 from sklearn import datasets, feature_selection
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
@@ -90,3 +95,28 @@ def accuracy():
         selectors = [peer, MISelector(k), *(MRMRSelector(k, criterion=criterion) for criterion in criteria)]
         folds = KFold(5, shuffle=True, random_state=0)
         row(name, k, *(f"{cross_val_score(make_pipeline(s, model), X, y, cv=folds).mean():.3f}" for s in selectors))
+
+
+_FIRST_CALL = """
+import time, numpy as np, infocut, numba
+X = np.random.default_rng(0).normal(size=(2000, 5))
+X[:, 0] = X[:, 0].round()
+y = {target}
+for _ in range(2):
+    start = time.perf_counter()
+    infocut.{call}
+    print(time.perf_counter() - start)
+"""
+
+
+def first_call():
+    header("Call", "With an empty compile cache (s)", "Again (s)")
+    for name, target, call in (
+        ("Rank, continuous target", "X.sum(axis=1)", "rank_features(X, y)"),
+        ("Rank, class target", "X.sum(axis=1) > 0", "rank_features(X, y)"),
+        ("Select", "X.sum(axis=1) > 0", "selection.select_features(X, y, k=3)"),
+    ):
+        with tempfile.TemporaryDirectory() as cache:
+            command = [sys.executable, "-c", _FIRST_CALL.format(target=target, call=call)]
+            output = subprocess.check_output(command, env={**os.environ, "NUMBA_CACHE_DIR": cache})
+        row(name, *(f"{float(seconds):.2f}" for seconds in output.split()))

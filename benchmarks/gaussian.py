@@ -7,12 +7,13 @@ import numpy as np
 import infocut
 from benchmarks.common import IMAGE_SETS, header, images, peak_megabytes, row, timed
 from infocut import cuts, fields
+from infocut.fields._paper import PAPER_COUPLINGS
 
 
 def accuracy(n_seeds=20):
     header("Field", "Curve error, seeds 0-4", f"Curve error, {n_seeds} seeds", "Uncorrected", "95% coverage", "Laws")
     covered = []
-    for name in fields.PRESETS:
+    for name in PAPER_COUPLINGS:
         field = fields.preset(name)
         curves = [infocut.scan(field.stream(70_000, rng=seed)) for seed in range(n_seeds)]
         truth = curves[0].exact_nats

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from infocut import InputError, cuts, fields
+from infocut.fields._paper import PAPER_COUPLINGS
 
 # At L = 1, 5, 10, 15, 20 and 26.
 REFERENCE = {
@@ -16,7 +17,7 @@ REFERENCE = {
 }
 
 
-@pytest.mark.parametrize("name", fields.PRESETS)
+@pytest.mark.parametrize("name", PAPER_COUPLINGS)
 def test_exact_curves_match_the_reference(name):
     family = cuts.squares((28, 28), [1, 5, 10, 15, 20, 26])
     assert fields.preset(name).curve(family) == pytest.approx(REFERENCE[name], abs=1e-4)

@@ -8,7 +8,26 @@
 2.1227
 """
 
+from infocut.fields._base import Field
+from infocut.fields._derived import mapped, mixture
 from infocut.fields._gaussian import GaussianField
-from infocut.fields._paper import PRESETS, neighbor, preset, shuffled, uniform
+from infocut.fields._markov import hidden_markov, markov_tree
+from infocut.fields._paper import neighbor, shuffled, uniform
+from infocut.fields._patterns import bars_and_stripes, parity
+from infocut.fields._presets import PRESETS, preset
 
-__all__ = ["PRESETS", "GaussianField", "neighbor", "preset", "shuffled", "uniform"]
+__all__ = [
+    "PRESETS",
+    "Field",
+    "GaussianField",
+    "bars_and_stripes",
+    "hidden_markov",
+    "mapped",
+    "markov_tree",
+    "mixture",
+    "neighbor",
+    "parity",
+    "preset",
+    "shuffled",
+    "uniform",
+]

@@ -1,7 +1,6 @@
 """The paper's three fields. Each has a precision matrix with unit diagonal and one coupling q."""
 
 import math
-from collections.abc import Sequence
 from numbers import Real
 
 import numpy as np
@@ -10,12 +9,11 @@ from infocut.core.arrays import Floats, spell_shape
 from infocut.core.errors import InputError
 from infocut.core.grids import as_grid, neighbour_pairs
 from infocut.core.seeds import as_seed
+from infocut.fields._base import Shape
 from infocut.fields._gaussian import GaussianField
 
-Shape = int | Sequence[int]
-
 # The authors' values for a 28x28 grid. The strong uniform field needs every digit: it is nearly singular.
-_COUPLINGS = {
+PAPER_COUPLINGS = {
     "neighbor-weak": -0.12,
     "neighbor-strong": -0.227,
     "uniform-weak": -0.0012,
@@ -23,7 +21,6 @@ _COUPLINGS = {
     "shuffled-weak": -0.045,
     "shuffled-strong": -0.11,
 }
-PRESETS = tuple(_COUPLINGS)
 
 
 def neighbor(shape: Shape, coupling: float) -> GaussianField:
@@ -55,19 +52,6 @@ def shuffled(shape: Shape, coupling: float, *, permutation_seed: int = 123456789
     order = np.random.RandomState(as_seed(permutation_seed) % 2**32).permutation(math.prod(grid))
     precision = _neighbour_precision("shuffled", grid, coupling)[np.ix_(order, order)]
     return GaussianField(precision, grid, name=f"shuffled field with coupling {coupling}")
-
-
-def preset(name: str, shape: Shape = (28, 28), coupling: float | None = None) -> GaussianField:
-    """One of `PRESETS`, such as "neighbor-strong", or a bare "neighbor" with a `coupling`."""
-    makers = {"neighbor": neighbor, "uniform": uniform, "shuffled": shuffled}
-    key = str(name).strip().lower().replace("_", "-").replace("neighbour", "neighbor")
-    if key not in _COUPLINGS and (key not in makers or coupling is None):
-        raise InputError(
-            f"There is no preset field {name!r}. Choose from {', '.join(PRESETS)}, or give a coupling "
-            "with neighbor, uniform or shuffled."
-        )
-    make = makers[key.partition("-")[0]]
-    return make(shape, _COUPLINGS[key] if coupling is None else coupling)
 
 
 def _neighbour_precision(kind: str, grid: tuple[int, ...], coupling: float) -> Floats:
