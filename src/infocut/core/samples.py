@@ -35,6 +35,8 @@ class Samples:
     _call: str | None = field(default=None, repr=False)
     # The last axis holds channels, which are no part of the grid.
     _has_channels: bool = field(default=False, repr=False)
+    # The values are tokens, whose numbers have no order.
+    _is_text: bool = field(default=False, repr=False)
     # Maps cuts to their true MI, where that is known.
     _truth: Callable[[Any], Floats] | None = field(default=None, repr=False)
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from infocut.core.errors import InputError
+from infocut.estimators._chain.estimator import Chain
 from infocut.estimators._contract import Estimator
 from infocut.estimators._counting.estimators import Counts, Histogram
 from infocut.estimators._gaussian.estimator import Gaussian
@@ -14,7 +15,7 @@ from infocut.estimators._neural.classifier import Classifier
 
 # On the command line, a setting that several share selects the first of them.
 BY_NAME: dict[str, type[Any]] = {
-    kind._name: kind for kind in (Gaussian, Classifier, Counts, Histogram, KDE, KSG, Mixture, MINE, InfoNCE)
+    kind._name: kind for kind in (Gaussian, Classifier, Counts, Histogram, KDE, KSG, Mixture, MINE, InfoNCE, Chain)
 }
 
 

@@ -1,0 +1,129 @@
+"""The samples as the networks read them: shuffled, encoded, and in windows with a row for each feature."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from infocut.core.arrays import Array, Floats, Ints
+from infocut.core.samples import Samples
+from infocut.core.seeds import child_seed
+from infocut.estimators._chain.encoding import DITHER, Continuous, Encoding
+
+HELD_OUT_SHARE = 0.2
+# More values than this are read a pool at a time, and never held together.
+POOL_VALUES = 2**26
+_WINDOW_ROWS = 2**17
+
+
+@dataclass(frozen=True)
+class Window:
+    # Shape (features + 2, rows). The last two rows are 0, for an input that is not there, and 1.
+    scores: Tensor
+    codes: Tensor
+    # The rows after these are held out.
+    n_training: int
+
+    @property
+    def training(self) -> Tensor:
+        return self.scores[:, : self.n_training]
+
+
+class Pools:
+    """Shuffled stretches of the samples, each of shape (features, rows). The first is kept."""
+
+    def __init__(self, samples: Samples, seed: int) -> None:
+        self._samples, self._seed = samples, seed
+        self.n_samples = len(samples)
+        self.n_pools = math.ceil(len(samples) * math.prod(samples.shape) / POOL_VALUES)
+        reader = iter(self)
+        self.first = next(reader)
+        if self.n_pools == 1:
+            # Readers check their end, and a scan's survey is complete only there.
+            next(reader, None)
+
+    def __iter__(self) -> Iterator[Array]:
+        sizes = iter(np.diff(np.arange(self.n_pools + 1) * self.n_samples // self.n_pools))
+        generator = np.random.default_rng(child_seed(self._seed, 0))
+        places: Ints = np.zeros(0, dtype=np.int64)
+        for batch in self._samples.batches():
+            rows = batch.reshape(len(batch), -1)
+            while len(rows):
+                if not len(places):
+                    places = generator.permutation(next(sizes))
+                    pool = np.empty((len(places), rows.shape[1]), rows.dtype.newbyteorder("="))
+                count = min(len(places), len(rows))
+                pool[places[:count]] = rows[:count]
+                places, rows = places[count:], rows[count:]
+                if not len(places):
+                    pool = _transposed(pool)
+                    yield pool
+
+
+def _transposed(rows: Array) -> Array:
+    columns = np.empty(rows.shape[::-1], np.uint8 if rows.dtype == bool else rows.dtype)
+    for start in range(0, len(rows), 256):
+        columns[:, start : start + 256] = rows[start : start + 256].T
+    return columns
+
+
+def encode(columns: Array, features: Ints, encodings: Sequence[Encoding], seed: int) -> tuple[Array, Array]:
+    """Scores and codes of the rows `features` of `columns`, laid out as in a `Window`."""
+    scores = np.zeros((len(features) + 2, columns.shape[1]), dtype=np.float32)
+    scores[-1] = 1
+    has_codes = not all(isinstance(encoding, Continuous) for encoding in encodings)
+    codes = np.zeros((len(scores), columns.shape[1] * has_codes), dtype=np.int16)
+    generator = np.random.default_rng(seed)
+    for j, (feature, encoding) in enumerate(zip(features, encodings, strict=True)):
+        if isinstance(encoding, Continuous):
+            scores[j] = encoding.scores(columns[feature].astype(np.float64, copy=False))
+            scores[j] += DITHER * generator.standard_normal(columns.shape[1], dtype=np.float32)
+        else:
+            codes[j] = encoding.codes(columns[feature])
+            scores[j] = encoding.code_scores[codes[j]]
+    return scores, codes
+
+
+class Table:
+    def __init__(
+        self, pools: Pools, features: Ints, encodings: Sequence[Encoding], device: torch.device, seed: int
+    ) -> None:
+        self._pools, self._features, self._seed = pools, features, seed
+        self.encodings, self.device = encodings, device
+        self.n_samples, self.n_features = pools.n_samples, len(features)
+        self.n_training = round(pools.n_samples * (1 - HELD_OUT_SHARE))
+        self._first = self._windows_of(pools.first, 0)
+        self.first = self._first[0]
+        self.is_one_window = pools.n_pools == 1 and len(self._first) == 1
+
+    def windows(self) -> Iterator[Window]:
+        yield from self._first
+        if self._pools.n_pools > 1:
+            for index, pool in enumerate(self._pools):
+                if index:
+                    yield from self._windows_of(pool, index)
+
+    def moments(self) -> tuple[Tensor, float]:
+        """Sums of products of the training scores, and how far windows' means differ, where chance gives 1."""
+        products = torch.zeros((self.n_features + 2,) * 2, dtype=torch.float64, device=self.device)
+        sums: list[Floats] = []
+        for window in self.windows():
+            before = products[-1].clone()
+            for scores in window.training.split(4096, dim=1):
+                products += scores @ scores.T
+            sums.append((products[-1] - before).cpu().numpy())
+        counts = np.array(sums)[:, -1:]
+        means = np.array(sums)[:, :-2] / counts
+        scatter = (counts * (means - means.mean(axis=0)) ** 2).mean(axis=1).sum()
+        return products, float(scatter / max(len(sums) - 1, 1))
+
+    def _windows_of(self, pool: Array, index: int) -> list[Window]:
+        windows = []
+        for number, part in enumerate(np.array_split(pool, math.ceil(pool.shape[1] / _WINDOW_ROWS), axis=1)):
+            encoded = encode(part, self._features, self.encodings, child_seed(self._seed, 1, index, number))
+            scores, codes = (torch.from_numpy(each).to(self.device) for each in encoded)
+            windows.append(Window(scores, codes, round(part.shape[1] * (1 - HELD_OUT_SHARE))))
+        return windows
