@@ -10,7 +10,7 @@ setup: $(READY)
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet torch==2.13.0
-	$(BIN)/python -m pip install --quiet --editable ".[neural,dev]"
+	$(BIN)/python -m pip install --quiet --editable ".[neural,cluster,quimb,dev]"
 	touch $@
 
 demo: $(READY)

@@ -1,6 +1,6 @@
 import sys
 
-from benchmarks import calibration, classifier, features, gaussian, laws, pairs
+from benchmarks import calibration, chain, classifier, features, gaussian, laws, pairs
 
 BENCHMARKS = {
     "gaussian-accuracy": gaussian.accuracy,
@@ -11,6 +11,11 @@ BENCHMARKS = {
     "laws": laws.other_fields,
     "classifier-paper": classifier.paper_recipe,
     "classifier-fields": classifier.default_on_fields,
+    "chain-accuracy": chain.accuracy,
+    "chain-noise": chain.noise,
+    "chain-speed": chain.speed,
+    "chain-images": chain.real_images,
+    "every-estimator": chain.every_estimator,
     "tasks": pairs.tasks,
     "pair-speed": pairs.speed,
     "coverage": calibration.coverage,

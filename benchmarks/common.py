@@ -6,6 +6,7 @@ from pathlib import Path
 
 from infocut.io import read_samples
 
+PICTURES = Path(__file__).parents[1] / "docs"
 _SHARED = Path(__file__).parents[2] / "shared" / "data"
 # Where Debian's dataset-fashion-mnist package puts it.
 _FASHION = Path("/usr/share/datasets/fashion-mnist")
@@ -35,6 +36,10 @@ def peak_megabytes(function, *arguments):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return f"{peak / 1e6:.0f}"
+
+
+def curve_error(nats, truth):
+    return abs(nats - truth).sum() / truth.sum()
 
 
 def row(*cells):

@@ -1,13 +1,16 @@
 """The Gaussian estimator: accuracy, honesty of its errors, speed and memory."""
 
 import time
+from functools import partial
 
 import numpy as np
 
 import infocut
-from benchmarks.common import IMAGE_SETS, header, images, peak_megabytes, row, timed
+from benchmarks.common import IMAGE_SETS, curve_error, header, images, peak_megabytes, row, timed
 from infocut import cuts, fields
 from infocut.fields._paper import PAPER_COUPLINGS
+
+_scan = partial(infocut.scan, estimator="gaussian")
 
 
 def accuracy(n_seeds=20):
@@ -15,14 +18,14 @@ def accuracy(n_seeds=20):
     covered = []
     for name in PAPER_COUPLINGS:
         field = fields.preset(name)
-        curves = [infocut.scan(field.stream(70_000, rng=seed)) for seed in range(n_seeds)]
+        curves = [_scan(field.stream(70_000, rng=seed)) for seed in range(n_seeds)]
         truth = curves[0].exact_nats
-        errors = [np.abs(curve.nats - truth).sum() / truth.sum() for curve in curves]
-        raw = np.mean([np.abs(curve.details["uncorrected_nats"] - truth).sum() / truth.sum() for curve in curves])
+        errors = [curve_error(curve.nats, truth) for curve in curves]
+        raw = np.mean([curve_error(curve.details["uncorrected_nats"], truth) for curve in curves])
         covered.append(np.mean([np.abs(curve.nats - truth) < 1.96 * curve.stderr for curve in curves]))
         laws = ", ".join(sorted({curve.law.name for curve in curves}))
         row(name, f"{np.mean(errors[:5]):.2%}", f"{np.mean(errors):.2%}", f"{raw:.0%}", f"{covered[-1]:.1%}", laws)
-    noise = [infocut.scan(fields.neighbor((28, 28), 0).stream(70_000, rng=seed)) for seed in range(n_seeds)]
+    noise = [_scan(fields.neighbor((28, 28), 0).stream(70_000, rng=seed)) for seed in range(n_seeds)]
     noise_covered = np.mean([np.abs(curve.nats) < 1.96 * curve.stderr for curve in noise])
     row("independent noise", "", "", "", f"{noise_covered:.1%}", ", ".join({curve.law.name for curve in noise}))
     print(f"\nCoverage over the six fields: {np.mean(covered):.1%}")
@@ -48,7 +51,7 @@ def speed(n_runs=9):
         for run, side in np.ndindex(seconds.shape):
             # NumPy's and SciPy's BLAS threads each spin for a moment after their last call.
             time.sleep(0.3)
-            seconds[run, side] = timed((_numpy_scan, infocut.scan)[side], data)[1]
+            seconds[run, side] = timed((_numpy_scan, _scan)[side], data)[1]
         (peer, ours), best = np.median(seconds, axis=0), seconds.min(axis=0)
         row(name, f"{peer:.2f}", f"{ours:.2f}", f"{ours / peer:.2f}", f"{best[1] / best[0]:.2f}")
 
@@ -57,7 +60,7 @@ def memory():
     header("MNIST samples", "NumPy (MB)", "`scan` (MB)")
     mnist = images("MNIST").to_array()
     for data in (mnist[:7000], mnist, np.tile(mnist, (4, 1, 1))):
-        row(f"{len(data):,}", peak_megabytes(_numpy_scan, data), peak_megabytes(infocut.scan, data))
+        row(f"{len(data):,}", peak_megabytes(_numpy_scan, data), peak_megabytes(_scan, data))
 
 
 def real_error_bars(n_parts=6):
@@ -65,7 +68,7 @@ def real_error_bars(n_parts=6):
     header("Data", "Parts' 95% intervals that hold the whole set's value")
     for name in IMAGE_SETS:
         data = images(name).to_array()
-        whole = infocut.scan(data)
+        whole = _scan(data)
         order = np.random.default_rng(0).permutation(len(data))
-        parts = [infocut.scan(data[rows]) for rows in np.array_split(order, n_parts)]
+        parts = [_scan(data[rows]) for rows in np.array_split(order, n_parts)]
         row(name, f"{np.mean([np.abs(part.nats - whole.nats) < 1.96 * part.stderr for part in parts]):.0%}")

@@ -16,7 +16,7 @@ _STRENGTHS = (0.3, 0.5, 0.7, 0.9, 0.97)
 def real_data():
     header("Data", "Law", "Exponent", "Sizes used", "Peak (nats)")
     for name in IMAGE_SETS:
-        curve = infocut.scan(images(name))
+        curve = infocut.scan(images(name), estimator="gaussian")
         law = curve.law
         exponent = f"{law.exponent:.2f} ± {law.exponent_stderr:.2f}"
         row(name, law.name, exponent, "{}-{}".format(*law.size_range), f"{curve.nats.max():.1f}")

@@ -1,11 +1,9 @@
 """Redraw the README's picture: python -m benchmarks.picture"""
 
-from pathlib import Path
-
 from matplotlib.figure import Figure
 
 import infocut
-from benchmarks.common import images
+from benchmarks.common import PICTURES, images
 
 if __name__ == "__main__":
     figure = Figure(figsize=(11, 4), layout="constrained")
@@ -16,4 +14,4 @@ if __name__ == "__main__":
     for ax, (name, curve) in zip(figure.subplots(1, 2), scans.items(), strict=True):
         curve.plot(ax).legend(loc="upper left", frameon=False, fontsize="small")
         ax.set_title(f"{name}: {curve.law.name} law, exponent {curve.law.exponent:.2f}")
-    figure.savefig(Path(__file__).parents[1] / "docs" / "scan.png", dpi=110)
+    figure.savefig(PICTURES / "scan.png", dpi=110)

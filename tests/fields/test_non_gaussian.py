@@ -36,7 +36,7 @@ def hidden_chain():
 
 def is_bars_or_stripes(x):
     image = x.reshape(SHAPE)
-    return (image == image[0]).all() or (image.T == image.T[0]).all()
+    return (image == image[0]).all() or (image.T[0] == image.T).all()
 
 
 DISCRETE = {

@@ -1,6 +1,7 @@
 """The command group, and the one place where errors become a line and an exit status."""
 
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -25,15 +26,17 @@ def commands() -> None:
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        commands.main(arguments or ["--help"], "infocut", standalone_mode=False, obj=list(arguments))
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: click.echo(f"infocut: {printable(str(message))}", err=True)
+            commands.main(arguments or ["--help"], "infocut", standalone_mode=False, obj=list(arguments))
     except click.ClickException as error:
         _stop(error.format_message(), 2)
     except (InputError, MissingExtraError) as error:
         _stop(str(error), 2)
     except MemoryError:
         _stop("There is not enough memory. Use fewer samples, a smaller crop or fewer jobs.", 1)
-    except click.Abort:
-        _stop("Interrupted.", 130)
+    except click.Abort as abort:
+        _stop(" ".join(["Interrupted.", *getattr(abort.__cause__, "__notes__", ())]), 130)
 
 
 def _stop(message: str, status: int) -> NoReturn:

@@ -5,7 +5,9 @@ from typing import Any
 import click
 
 from infocut.cli import _tables
+from infocut.cli._options import scheduler_option
 from infocut.cli._output import check_outputs, deliver, output_options
+from infocut.core.cluster import on_cluster
 from infocut.estimators._names import BY_NAME
 from infocut.measures import independence_test, mutual_information
 
@@ -22,6 +24,7 @@ from infocut.measures import independence_test, mutual_information
     help="Add a p-value. For time series, use shift or block.",
 )
 @_tables.seed_option
+@scheduler_option
 @_tables.table_options
 @output_options
 def mi(path: str, x: str, y: str, given: tuple[str, ...], **options: Any) -> None:
@@ -35,6 +38,8 @@ def mi(path: str, x: str, y: str, given: tuple[str, ...], **options: Any) -> Non
         "rng": options["seed"],
     }
     if options["test"]:
-        deliver(_tables.about_table(independence_test(*pair, method=options["test"], **arguments), table), options)
+        with on_cluster(options["scheduler"]):
+            test = independence_test(*pair, method=options["test"], **arguments)
+        deliver(_tables.about_table(test, table), options)
     else:
         deliver(_tables.about_table(mutual_information(*pair, **arguments), table), options)

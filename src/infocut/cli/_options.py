@@ -11,6 +11,10 @@ from infocut.core.errors import InputError
 from infocut.core.limits import MAX_FEATURES
 
 OUTPUT_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
+checkpoint_option = click.option(
+    "--checkpoint", metavar="DIR", help="Store each finished fit here. The same command then resumes."
+)
+scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 
 
 def parse_shape(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[int, ...] | None:

@@ -6,7 +6,9 @@ from typing import Any
 import click
 
 from infocut.cli import _tables
+from infocut.cli._options import scheduler_option
 from infocut.cli._output import check_outputs, csv_option, deliver, output_options, report_option
+from infocut.core.cluster import on_cluster
 from infocut.selection import mutual_information_matrix, rank_features
 
 _MATRIX_IN_REPORT = 12
@@ -26,6 +28,7 @@ _MATRIX_IN_REPORT = 12
 )
 @_tables.seed_option
 @_tables.jobs_option
+@scheduler_option
 @_tables.table_options
 @report_option
 @csv_option
@@ -36,14 +39,15 @@ def rank(path: str, **options: Any) -> None:
     table = _tables.open_table(path, options)
     features, target, arguments = _tables.split_target(table, options)
     given = list(dict.fromkeys(map(table.find, options["given"])))
-    ranking = rank_features(
-        features,
-        target,
-        given=table.frame[given] if given else None,
-        pvalues=options["pvalues"],
-        rng=options["seed"],
-        **arguments,
-    )
+    with on_cluster(options["scheduler"]):
+        ranking = rank_features(
+            features,
+            target,
+            given=table.frame[given] if given else None,
+            pvalues=options["pvalues"],
+            rng=options["seed"],
+            **arguments,
+        )
     n_compared = _MATRIX_IN_REPORT * bool(options["report"]) if options["matrix"] is None else options["matrix"]
     if len(best := list(ranking.names[:n_compared])) > 1:
         declared = {name: False for name in best if name in arguments["discrete"]}

@@ -6,24 +6,24 @@ from typing import Any
 
 import click
 
-from infocut import cuts, fields, scaling
+from infocut import cuts, scaling
 from infocut.cli import _tables
-from infocut.cli._options import parse_shape, parse_sizes
+from infocut.cli._data import FIELDS_HELP, data_options, open_data
+from infocut.cli._options import checkpoint_option, parse_sizes, scheduler_option
 from infocut.cli._output import check_outputs, deliver, output_options, report_option
+from infocut.core.cluster import on_cluster
 from infocut.core.errors import InputError
-from infocut.estimators._names import BY_NAME
-from infocut.io import Samples, read_samples
+from infocut.estimators._names import BY_NAME, find_estimator
+from infocut.io import read_samples
 from infocut.scaling._scan import CUT_FAMILIES
 
-_FIELD_PREFIX = "field:"
-_FIELD_SAMPLES = 70_000
-_FILE_OPTIONS = ("key", "crop", "color", "channel_axis", "drop")
 # The flag that sets each field of an estimator.
 _ESTIMATOR_FLAGS = {
     "copula": "--copula",
     "bias_correction": "--no-bias-correction",
     "recipe": "--recipe",
     "readout": "--readout",
+    "n_epochs": "--epochs",
     "device": "--device",
 }
 
@@ -32,82 +32,54 @@ def _choice(*names: str) -> "click.Choice[str]":
     return click.Choice(names, case_sensitive=False)
 
 
-@click.command(epilog=f"\b\nFields: {', '.join(fields.PRESETS[:3])},\n{', '.join(fields.PRESETS[3:])}.")
-@click.argument("data", nargs=-1, required=True)
-@click.option("--estimator", type=_choice("auto", *BY_NAME), default="auto", help="How to estimate MI.")
+@click.command(epilog=FIELDS_HELP)
+@click.option(
+    "--estimator",
+    "estimators",
+    multiple=True,
+    help=f"auto (default), {', '.join(BY_NAME)}. Name several, with commas or by repeating the flag, to overlay them.",
+)
+@click.option("--control", is_flag=True, help="Also scan with each site shuffled on its own, which must read 0.")
 @click.option("--cuts", "family", default="auto", help="squares, rows, columns, prefixes, or an .npy file of masks.")
 @click.option("--sizes", callback=parse_sizes, help="Such as 1:26 (both ends count), 2:26:4 or 1,5,10.")
-@click.option("--shape", callback=parse_shape, help="The grid of a field or of flat rows, such as 28x28.")
-@click.option("--crop", callback=parse_shape, help="Keep each sample's centre, such as 28x28.")
-@click.option("--color/--gray", " /--grey", default=None, help="Keep channels together, or take luminance (default).")
-@click.option("--channel-axis", help="An array's axis of channels (0 holds the samples), auto or none.")
-@click.option("--key", multiple=True, help="The array to read from an .npz file. Repeat it to join several.")
-@click.option(
-    "--samples",
-    type=click.IntRange(min=1),
-    help=f"How many to pick at random from files, or to draw from a field (default {_FIELD_SAMPLES}).",
-)
-@click.option("--coupling", type=float, help="A field's coupling q, in place of the preset's.")
+@data_options
 @click.option("--copula", is_flag=True, default=None, help="Gaussian: use the normal scores of ranks.")
 @click.option("--no-bias-correction", "uncorrected", is_flag=True, help="Gaussian: eq. 34 as the paper has it.")
 @click.option("--recipe", type=_choice("tuned", "paper"), help="Classifier: ours (default), or the authors'.")
 @click.option("--readout", type=_choice("dv", "direct"), help="Classifier: eq. 30 (default), or eq. 29.")
+@click.option("--epochs", "n_epochs", type=click.IntRange(min=1), help="Chain: passes over the samples.")
 @click.option("--device", help="Neural estimators: a PyTorch device, such as cuda.")
 @click.option(
     "--repeats", type=click.IntRange(min=1), default=1, help="Fits of each cut, for an estimator that is random."
 )
 @_tables.seed_option
 @_tables.jobs_option
-@_tables.drop_option
-@_tables.format_options
+@checkpoint_option
+@scheduler_option
 @report_option
 @output_options
 def scan(data: tuple[str, ...], family: str, **options: Any) -> None:
     """Measure how MI grows across cuts of DATA, and name its law.
 
     DATA is one or more .npy, .npz or IDX files, tables with a row for each sample, or folders of PNG or
-    JPEG images; or a built-in field such as field:neighbor-strong.
+    JPEG images; text, with --window; mnist, fashion-mnist or cifar10, which are downloaded; or a built-in
+    field such as field:neighbor-strong.
     """
     check_outputs(options, [*data, family])
-    curve = scaling.scan(
-        _open_field(data, options) if data[0].lower().startswith(_FIELD_PREFIX) else _open_files(data, options),
-        _open_cuts(family),
-        estimator=_configure_estimator(options),
-        sizes=options["sizes"],
-        n_repeats=options["repeats"],
-        rng=options["seed"],
-        n_jobs=options["jobs"],
-    )
+    samples, estimators = open_data(data, options), _configure_estimators(options)
+    with on_cluster(options["scheduler"]):
+        curve = scaling.scan(
+            samples,
+            _open_cuts(family),
+            estimator=estimators,
+            sizes=options["sizes"],
+            n_repeats=options["repeats"],
+            rng=options["seed"],
+            n_jobs=options["jobs"],
+            control=options["control"],
+            checkpoint=options["checkpoint"],
+        )
     deliver(curve, options)
-
-
-def _open_field(data: tuple[str, ...], options: dict[str, Any]) -> Samples:
-    if len(data) > 1:
-        raise InputError(f"{data[0]} cannot be joined with other data. Scan one field at a time.")
-    for name in _FILE_OPTIONS:
-        if options[name]:
-            raise InputError(f"--{name.replace('_', '-')} is for files. A field takes --shape and --coupling.")
-    field = fields.preset(data[0][len(_FIELD_PREFIX) :], options["shape"] or (28, 28), options["coupling"])
-    return field.stream(options["samples"] or _FIELD_SAMPLES, rng=options["seed"])
-
-
-def _open_files(data: tuple[str, ...], options: dict[str, Any]) -> Samples:
-    if options["coupling"] is not None:
-        raise InputError("--coupling is for a built-in field, such as field:neighbor.")
-    axis = (options["channel_axis"] or "auto").lower()
-    if axis not in ("auto", "none") and not axis.removeprefix("-").isdecimal():
-        raise InputError(f"--channel-axis must be a number such as -1, auto or none, not {axis!r}.")
-    return read_samples(
-        data,
-        key=options["key"],
-        shape=options["shape"],
-        channel_axis="auto" if axis == "auto" else None if axis == "none" else int(axis),
-        crop=options["crop"],
-        color=bool(options["color"]),
-        n_samples=options["samples"],
-        rng=options["seed"],
-        table_options=_tables.format_settings(options),
-    )
 
 
 def _open_cuts(family: str) -> str | cuts.Cuts:
@@ -120,16 +92,22 @@ def _open_cuts(family: str) -> str | cuts.Cuts:
         raise InputError(f"{family}: {error}") from None
 
 
-def _configure_estimator(options: dict[str, Any]) -> Any:
-    """The estimator named, or the one that the flags given belong to."""
+def _configure_estimators(options: dict[str, Any]) -> list[Any]:
+    """The estimators named, each with the flags that it takes; or else the one that the flags belong to."""
+    names = [name for listed in options["estimators"] for name in listed.lower().replace(",", " ").split()] or ["auto"]
+    for name in names:
+        find_estimator(name, auto=None)
     options = {**options, "bias_correction": False if options["uncorrected"] else None}
     settings = {name: options[name] for name in _ESTIMATOR_FLAGS if options[name] is not None}
-    if not settings:
-        return options["estimator"]
-    for name, kind in BY_NAME.items():
-        accepted = {field.name for field in dataclass_fields(kind)}
-        if options["estimator"] in ("auto", name) and settings.keys() <= accepted:
-            return kind(**settings)
-    flags = " and ".join(_ESTIMATOR_FLAGS[name] for name in settings)
-    owner = "one estimator" if options["estimator"] == "auto" else f"the {options['estimator']} estimator"
-    raise InputError(f"{flags} cannot be used with {owner}. See infocut scan --help.")
+    accepted = {
+        name: settings.keys() & {each.name for each in dataclass_fields(kind)} for name, kind in BY_NAME.items()
+    }
+    if names == ["auto"] and settings:
+        names = [name for name in BY_NAME if accepted[name] == settings.keys()][:1] or names
+    if settings.keys() - set().union(*(accepted.get(name, ()) for name in names)):
+        flags = " and ".join(_ESTIMATOR_FLAGS[name] for name in settings)
+        owner = "one estimator" if names == ["auto"] else f"the {' or '.join(names)} estimator"
+        raise InputError(f"{flags} cannot be used with {owner}. See infocut scan --help.")
+    return [
+        name if name == "auto" else BY_NAME[name](**{key: settings[key] for key in accepted[name]}) for name in names
+    ]

@@ -81,5 +81,7 @@ def _print_curve(curve: ScalingCurve) -> None:
     say(f"Law: {curve.law.name}", "bold")
     say(_words.meaning(curve))
     say(f"{curve.law.evidence} {_words.exponent(curve) or ''}".strip())
+    for line in _words.comparisons(curve):
+        say(line)
     _tabulate(*_words.bond_table(curve))
     say(_words.bond_advice(curve))

@@ -1,6 +1,7 @@
 """A data set that is read a batch at a time, so that nothing has to hold all of it."""
 
 import math
+import mmap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -43,17 +44,21 @@ class Samples:
     def __len__(self) -> int:
         return self.n_samples
 
+    @property
+    def n_values(self) -> int:
+        return self.n_samples * math.prod(self.shape)
+
     def batches(self) -> Iterator[Array]:
         """Yield the samples in order, as arrays of shape (rows, *shape)."""
         return self._read()
 
     def to_array(self) -> Array:
         """Read every sample into one array of shape (n_samples, *shape)."""
-        if self.n_samples * math.prod(self.shape) > MAX_VALUES_IN_MEMORY:
+        if self.n_values > MAX_VALUES_IN_MEMORY:
             raise InputError(
                 f"{self.source} has {self.n_samples:,} samples of {spell_shape(self.shape)}, more than the "
                 f"{MAX_VALUES_IN_MEMORY:,} values that can be held at once. Use fewer samples, or the "
-                "Gaussian estimator, which streams them."
+                "Gaussian, classifier or chain estimator, which stream them."
             )
         array, filled = np.empty(0), 0
         with progress_bar("Reading", self.n_samples) as advance:
@@ -101,15 +106,34 @@ def as_samples(data: Any) -> Samples:
         return data
     array = as_numeric(data, "data")
     require_samples(array.shape, "data")
+    return Samples(_ArrayReader(array), len(array), array.shape[1:], source="array")
 
-    def read() -> Iterator[Array]:
-        step = batch_rows(array.shape[1:])
-        for start in range(0, len(array), step):
-            batch = array[start : start + step]
+
+@dataclass(frozen=True, eq=False)
+class _ArrayReader:
+    array: Array
+
+    def __call__(self) -> Iterator[Array]:
+        step = batch_rows(self.array.shape[1:])
+        for start in range(0, len(self.array), step):
+            batch = self.array[start : start + step]
             require_finite(batch, "data", start)
             yield batch
 
-    return Samples(read, len(array), array.shape[1:], source="array")
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A memory map goes to another process as the name of its file."""
+        array = root = self.array
+        while isinstance(root.base, np.ndarray):
+            root = root.base
+        is_mapped = isinstance(root, np.memmap) and isinstance(root.base, mmap.mmap) and root.mode != "c"
+        if not (isinstance(root, np.memmap) and is_mapped and root.filename and array.flags.c_contiguous):
+            return _ArrayReader, (array,)
+        offset = root.offset + array.ctypes.data - root.ctypes.data
+        return _map_again, (root.filename, array.dtype, offset, array.shape)
+
+
+def _map_again(path: str, dtype: np.dtype[Any], offset: int, shape: tuple[int, ...]) -> _ArrayReader:
+    return _ArrayReader(np.memmap(path, dtype, "r", offset, shape))
 
 
 class RowPicker:

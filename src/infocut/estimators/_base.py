@@ -1,7 +1,7 @@
 """What the built-in estimators share: reading their input, and the cases that need no method."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -65,7 +65,7 @@ class BuiltIn(ABC):
 
     def _result(
         self,
-        found: Observations,
+        found: Sized,
         nats: float,
         stderr: float | None,
         *,

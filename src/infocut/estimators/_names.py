@@ -1,6 +1,6 @@
 """The table of estimator names."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from infocut.core.errors import InputError
 from infocut.estimators._chain.estimator import Chain
@@ -13,13 +13,14 @@ from infocut.estimators._neighbours.ksg import KSG
 from infocut.estimators._neural.bounds import MINE, InfoNCE
 from infocut.estimators._neural.classifier import Classifier
 
+T = TypeVar("T")
 # On the command line, a setting that several share selects the first of them.
 BY_NAME: dict[str, type[Any]] = {
-    kind._name: kind for kind in (Gaussian, Classifier, Counts, Histogram, KDE, KSG, Mixture, MINE, InfoNCE, Chain)
+    kind._name: kind for kind in (Gaussian, Chain, Classifier, Counts, Histogram, KDE, KSG, Mixture, MINE, InfoNCE)
 }
 
 
-def find_estimator(estimator: object, auto: Estimator) -> Estimator:
+def find_estimator(estimator: object, auto: T) -> Estimator | T:
     """Turn a name or a configured object into an estimator. `auto` is what "auto" stands for."""
     if isinstance(estimator, str):
         name = estimator.strip().lower()

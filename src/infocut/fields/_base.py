@@ -79,9 +79,7 @@ class Field(ABC):
         return self._truth(np.array([cut.mask.ravel() for cut in cuts]))
 
 
-def mean_over_draws(
-    terms: Callable[[np.random.Generator, int, Bools], Floats], masks: Bools
-) -> tuple[Floats, Floats]:
+def mean_over_draws(terms: Callable[[np.random.Generator, int, Bools], Floats], masks: Bools) -> tuple[Floats, Floats]:
     """Average `terms(generator, n, masks)`, of shape (masks, n), until each mask's mean is precise."""
     generator = np.random.default_rng(_TRUTH_SEED)
     counts, sums, squares = np.zeros((3, len(masks)))

@@ -15,9 +15,7 @@ from infocut.fields._base import Field, Shape, chance, mean_over_draws
 _MOST_STATES = 256
 
 
-def markov_tree(
-    shape: Shape, n_states: int = 2, flip: float = 0.15, *, shuffle: bool = False, rng: Seed = 0
-) -> Field:
+def markov_tree(shape: Shape, n_states: int = 2, flip: float = 0.15, *, shuffle: bool = False, rng: Seed = 0) -> Field:
     """States copied along a random spanning tree of the grid: a boundary law. On a 1-D grid, a Markov chain.
 
     With chance `flip`, a site takes one of the other states in place of its parent's. `shuffle` moves the sites

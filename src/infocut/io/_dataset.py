@@ -20,6 +20,7 @@ from infocut.io._images import list_images, open_images
 from infocut.io._numpy import open_npy, open_npz
 from infocut.io._pixels import centre_window, luminance
 from infocut.io._table import read_table, table_samples
+from infocut.io._windows import open_windows
 
 Lengths = int | Sequence[int]
 
@@ -35,6 +36,8 @@ def read_samples(
     n_samples: int | None = None,
     rng: Seed = 0,
     table_options: Mapping[str, Any] | None = None,
+    window: int | None = None,
+    tokens: bool = False,
 ) -> Samples:
     """Open .npy, .npz, IDX (gzipped or not), PNG, JPEG and table files, or folders of images, as one data set.
 
@@ -58,12 +61,16 @@ def read_samples(
         Keep a random subset of this size, chosen by `rng`.
     table_options : mapping, optional
         Arguments of `read_table`, such as ``{"drop": ["label"]}``, for tables with a row for each sample.
+    window : int, optional
+        Cut a text file, or an .npy array with one axis, into samples of this many characters or values.
+    tokens : bool
+        The values are labels without an order. Characters always are.
     """
     given = [Path(path).expanduser() for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     if not given:
         raise InputError("No files were given.")
     keys = [key] if isinstance(key, str) else list(key)
-    window, grid = _lengths(crop, "crop"), _lengths(shape, "shape")
+    centre, grid = _lengths(crop, "crop"), _lengths(shape, "shape")
     seed = as_seed(rng)
     kinds = [format_of(path) for path in given]
     if table_options and not set(kinds) & set(TABLE_FORMATS):
@@ -74,7 +81,9 @@ def read_samples(
     arrays: list[Samples] = []
     images: list[Path] = []
     notes: list[str] = []
-    for path, kind in zip(given, kinds, strict=True):
+    if window is not None:
+        arrays = open_windows(given, kinds, whole_number(window, "window", minimum=2))
+    for path, kind in zip(given, kinds, strict=True) if window is None else ():
         if kind == "folder":
             found, left_out = list_images(path)
             images += found
@@ -87,7 +96,7 @@ def read_samples(
             arrays += open_npz(path, keys)
         else:
             arrays.append(open_npy(path) if kind == "npy" else open_idx(path, is_gzipped=kind == "gzip"))
-    parts = [_arrange(part, grid, channel_axis, window, color) for part in arrays]
+    parts = [_arrange(part, grid, channel_axis, centre, color) for part in arrays]
 
     chosen = _choose(sum(map(len, parts)) + len(images), n_samples, seed, _name([str(path) for path in given]))
     if chosen is not None:
@@ -97,8 +106,8 @@ def read_samples(
         parts = [_subset(_join(parts), chosen[chosen < n_stored])] if parts else []
     if images:
         name = _name([str(path) for path, kind in zip(given, kinds, strict=True) if kind in ("folder", "image")])
-        parts.append(open_images(images, name, crop=window, color=color))
-        if grid is not None and window is None and grid[:2] != parts[-1].shape[:2]:
+        parts.append(open_images(images, name, crop=centre, color=color))
+        if grid is not None and centre is None and grid[:2] != parts[-1].shape[:2]:
             raise InputError(
                 f"{images[0]} is {spell_shape(parts[-1].shape[:2])}, not {spell_shape(grid)}. Images keep their "
                 "own shape: use --crop for a smaller one."
@@ -106,9 +115,10 @@ def read_samples(
     joined = _join(parts)
     call = (
         f"read_samples({[str(path) for path in given]}, key={keys}, shape={grid}, channel_axis={channel_axis!r}, "
-        f"crop={window}, color={color}, n_samples={n_samples}, rng={seed}, table_options={table_options})"
+        f"crop={centre}, color={color}, n_samples={n_samples}, rng={seed}, table_options={table_options}, "
+        f"window={window}, tokens={tokens})"
     )
-    return replace(joined, notes=(*joined.notes, *notes), _call=call)
+    return replace(joined, notes=(*joined.notes, *notes), _call=call, _is_text=joined._is_text or tokens)
 
 
 def _lengths(value: Lengths | None, name: str) -> tuple[int, ...] | None:

@@ -3,7 +3,7 @@
 import math
 import zipfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -51,16 +51,23 @@ def _read_header(stream: Stream) -> _Header:
     return header
 
 
-def open_npy(path: Path) -> Samples:
+def open_npy(path: Path, window: int | None = None) -> Samples:
+    """With a `window`, the file holds one long sequence, and each stretch of that length is a sample."""
     name = str(path)
     with naming(name), path.open("rb") as stream:
-        header = _read_header(stream)
+        header = stored = _read_header(stream)
+        if window is not None:
+            if len(stored.shape) != 1 or stored.shape[0] < window:
+                raise InputError(
+                    f"{name} has shape {stored.shape}. Windows need one axis of {window:,} values or more."
+                )
+            header = replace(stored, shape=(stored.shape[0] // window, window), is_fortran=False)
         header.require_usable(name)
         offset = stream.tell()
         n_stored = path.stat().st_size - offset
-    if n_stored < header.n_bytes:
-        raise InputError(f"{name} is truncated: it holds {n_stored:,} of {header.n_bytes:,} bytes of data.")
-    if n_stored > header.n_bytes:
+    if n_stored < stored.n_bytes:
+        raise InputError(f"{name} is truncated: it holds {n_stored:,} of {stored.n_bytes:,} bytes of data.")
+    if n_stored > stored.n_bytes:
         raise InputError(f"{name} holds more data than its header declares. Save one array to each file.")
 
     def read() -> Iterator[Array]:

@@ -71,7 +71,10 @@ def read_table(
 def table_samples(table: "Table") -> Samples:
     """Each row as a sample. Every column must be a number without gaps."""
     if min(table.frame.shape) < 2:
-        raise InputError(f"{table.source} is not an array, an image, or a table with a row of numbers for each sample.")
+        raise InputError(
+            f"{table.source} is not an array, an image, or a table with a row of numbers for each sample. "
+            "For running text, give --window."
+        )
     for column in table.frame:
         if table.kinds[column.name] != "number":
             raise InputError(f"{table.source}: column {column.name!r} does not hold numbers. Leave it out with --drop.")

@@ -1,6 +1,7 @@
 """`infocut.independence_test`."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -136,8 +137,10 @@ def _compare(
 
     observed = _evaluate(statistic, found, child_seed(seed, 0))
     batches = [range(n_resamples)[i : i + _RESAMPLES_PER_TASK] for i in range(0, n_resamples, _RESAMPLES_PER_TASK)]
-    tasks = [(statistic, found, shuffle, seed, batch) for batch in batches]
-    null = np.concatenate(parallel_map(_resample, tasks, n_jobs=n_jobs, description=description))
+    resample = partial(_resample, statistic, found, shuffle, seed)
+    null = np.concatenate(
+        parallel_map(resample, [(batch,) for batch in batches], n_jobs=n_jobs, description=description)
+    )
     # Equal tables can differ in the last bits, and must count as ties.
     n_as_large = int((null >= observed.nats - 1e-10).sum())
     return (n_as_large + 1) / (n_resamples + 1), observed.estimator, (*shuffle_notes, *statistic_notes)

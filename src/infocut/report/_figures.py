@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from infocut.core.arrays import Array, Bools
 from infocut.core.grids import long_axes
+from infocut.core.plots import BLUE
 from infocut.scaling import ScalingCurve
 
 _CUT_COLOUR = "#f5821f"
@@ -19,7 +20,41 @@ _CUT_COLOUR = "#f5821f"
 def curve_figure(curve: ScalingCurve) -> str:
     figure = Figure(figsize=(8, 4.4), layout="constrained")
     curve.plot(figure.subplots())
-    return _data_uri(figure)
+    return data_uri(figure)
+
+
+def sequence_figure(curve: ScalingCurve) -> str:
+    """On log-log axes, where a power law is straight: the curve, and the MI of two sites."""
+    figure = Figure(figsize=(8, 3.4), layout="constrained")
+    across, between = figure.subplots(1, 2)
+    law, pairs = curve.law, curve.two_point
+    _draw_logs(across, curve.sizes, curve.nats, curve.stderr, "Size of the cut", "MI across the cut (nats)")
+    if law.size_range and law.prefactor and law.exponent is not None:
+        ends = np.array(law.size_range)
+        across.plot(
+            ends, law.prefactor * ends**law.exponent, "--", color=_CUT_COLOUR, label=f"Power {law.exponent:z.2f}"
+        )
+        across.legend(frameon=False)
+    if pairs is not None:
+        _draw_logs(between, pairs.distances, pairs.nats, pairs.stderr, "Distance", "MI of two sites (nats)")
+        if len(fitted := pairs.fitted_nats):
+            label = f"Decay length {pairs.decay_length:.3g}" if pairs.decay_length else f"Power {pairs.exponent:z.2f}"
+            between.plot(pairs.distances[: len(fitted)], fitted, "--", color=_CUT_COLOUR, label=label)
+            between.legend(frameon=False)
+    return data_uri(figure)
+
+
+def _draw_logs(ax: Axes, sizes: Array, nats: Array, stderr: Array | None, xlabel: str, ylabel: str) -> None:
+    margin = np.zeros(len(nats)) if stderr is None else 1.96 * stderr
+    clear = (nats > 1.2 * margin) & np.isfinite(nats)
+    ax.set(xlabel=xlabel, ylabel=ylabel)
+    ax.spines[["top", "right"]].set_visible(False)
+    if clear.any():
+        ax.errorbar(sizes[clear], nats[clear], margin[clear], fmt="o", color=BLUE, markersize=3, linewidth=0.8)
+        ax.set(xscale="log", yscale="log")
+    else:
+        ax.text(0.5, 0.5, "Nothing stands clear of 0", ha="center", transform=ax.transAxes)
+        ax.set(xticks=[], yticks=[])
 
 
 def cuts_figure(curve: ScalingCurve) -> str:
@@ -38,7 +73,7 @@ def cuts_figure(curve: ScalingCurve) -> str:
         else:
             _draw_plane_cut(ax, _plane(preview.example), _plane(mask))
             ax.set_title(f"size {size}", fontsize="medium")
-    return _data_uri(figure)
+    return data_uri(figure)
 
 
 def covariance_figure(curve: ScalingCurve) -> str:
@@ -46,11 +81,11 @@ def covariance_figure(curve: ScalingCurve) -> str:
     figure = Figure(figsize=(8, 3.6), layout="constrained")
     ax = figure.subplots()
     if len(long_axes(curve.shape)) == 1:
-        ax.plot(covariance.ravel(), ".-", color="#1f5fa8")
+        ax.plot(covariance.ravel(), ".-", color=BLUE)
         ax.axhline(0, color="#777777", linewidth=0.6)
         ax.set(xlabel="Site", ylabel="Covariance with the centre site")
         ax.spines[["top", "right"]].set_visible(False)
-        return _data_uri(figure)
+        return data_uri(figure)
     figure.set_figwidth(4.8)
     plane = _plane(covariance).copy()
     centre = (plane.shape[0] // 2, plane.shape[1] // 2)
@@ -61,7 +96,7 @@ def covariance_figure(curve: ScalingCurve) -> str:
     ax.plot(centre[1], centre[0], "k+", markersize=5)
     ax.locator_params(integer=True)
     figure.colorbar(image, ax=ax, label="Covariance with the centre site")
-    return _data_uri(figure)
+    return data_uri(figure)
 
 
 def _plane(grid: Array) -> Array:
@@ -87,7 +122,7 @@ def _draw_plane_cut(ax: Axes, example: Array, mask: Bools) -> None:
     ax.set_axis_off()
 
 
-def _data_uri(figure: Figure) -> str:
+def data_uri(figure: Figure) -> str:
     svg = io.BytesIO()
     # A fixed salt and no date make the same result give the same page.
     with matplotlib.rc_context({"svg.hashsalt": "infocut"}):

@@ -60,6 +60,27 @@ def exponent(curve: ScalingCurve) -> str | None:
     return f"Over those sizes, MI grows as size to the power {law.exponent:.2f} ± {law.exponent_stderr:.2f}."
 
 
+def comparisons(curve: ScalingCurve) -> list[str]:
+    """A sentence for each other curve, and one for two sites of a sequence."""
+    lines = [
+        f"The {each.estimator} estimator peaks at {each.nats.max():.3g} nats, and its law is {each.law.name}."
+        for each in curve.overlays
+    ]
+    if curve.control is not None:
+        lines.append(
+            f"The shuffled control, which must read 0, stays within {abs(curve.control.nats).max():.2g} nats of it."
+        )
+    if (pairs := curve.two_point) is not None and len(pairs.fitted_nats):
+        how = (
+            f"e-fold every {pairs.decay_length:.3g} sites"
+            if pairs.decay_length
+            else f"as distance to the power {pairs.exponent:z.2f}"
+        )
+        verb = "falls" if pairs.decay_length else "goes"
+        lines.append(f"Up to distance {pairs.distances[len(pairs.fitted_nats) - 1]}, the MI of two sites {verb} {how}.")
+    return lines
+
+
 def bond_advice(curve: ScalingCurve) -> str:
     sentences = [curve.bond_caveat]
     if not curve.reliable.all():
@@ -75,6 +96,7 @@ def bond_advice(curve: ScalingCurve) -> str:
 def cut_table(curve: ScalingCurve) -> Table:
     values = {"MI (nats)": curve.nats, "Std. error": curve.stderr, "Exact": curve.exact_nats}
     values |= {title: curve.details.get(name) for name, title in _DETAIL_TITLES.items()}
+    values |= {name.capitalize(): nats for name, nats in curve._other_curves().items()}
     decimals = 4 if abs(curve.nats).max() < 10 else 3
     columns = {
         "Size": [str(size) for size in curve.sizes],

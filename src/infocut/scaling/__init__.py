@@ -1,8 +1,9 @@
 """How MI grows across cuts: the scan, its law and its demands on a tensor network."""
 
 from infocut.scaling._bonds import BondBound
-from infocut.scaling._curve import ScalingCurve
+from infocut.scaling._curve import Overlay, ScalingCurve
 from infocut.scaling._law import Law
 from infocut.scaling._scan import scan
+from infocut.scaling._two_point import TwoPoint
 
-__all__ = ["BondBound", "Law", "ScalingCurve", "scan"]
+__all__ = ["BondBound", "Law", "Overlay", "ScalingCurve", "TwoPoint", "scan"]

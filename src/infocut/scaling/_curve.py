@@ -7,14 +7,30 @@ from typing import TYPE_CHECKING, Any
 
 from infocut.core.arrays import Bools, Floats, Ints, spell_shape
 from infocut.core.plots import new_axes
-from infocut.core.saving import Result
+from infocut.core.saving import Record, Result
 from infocut.scaling._bonds import BOND_CAVEAT, BondBound
 from infocut.scaling._law import Law
 from infocut.scaling._survey import Preview
+from infocut.scaling._two_point import TwoPoint
 
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Overlay(Record):
+    """Another curve across the same cuts. Its attributes mean what a `ScalingCurve`'s do."""
+
+    estimator: str
+    nats: Floats
+    stderr: Floats | None
+    reliable: Bools
+    law: Law
+    notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return f"Overlay({self.estimator}, peak {self.nats.max():.4g} nats, law {self.law.name})"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -47,6 +63,12 @@ class ScalingCurve(Result):
     settings : mapping
         What is needed to repeat the scan.
     preview : Preview
+    overlays : tuple of Overlay
+        The curves of any estimators after the first.
+    control : Overlay or None
+        The first estimator's curve once each site is shuffled on its own, which must read 0.
+    two_point : TwoPoint or None
+        For sequences, the MI of two sites against their distance.
     """
 
     sizes: Ints
@@ -67,13 +89,20 @@ class ScalingCurve(Result):
     n_samples: int
     settings: Mapping[str, Any]
     preview: Preview
+    overlays: tuple[Overlay, ...] = ()
+    control: Overlay | None = None
+    two_point: TwoPoint | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         columns = (self.volumes, self.boundaries, self.nats, self.stderr, self.reliable, self.exact_nats)
-        for column in (*columns, *self.details.values()):
+        for column in (*columns, *self._other_curves().values(), *self.details.values()):
             if column is not None and column.shape != (len(self.sizes),):
                 raise ValueError("a curve needs one value of each kind for each cut")
+
+    def _other_curves(self) -> dict[str, Floats]:
+        others = {overlay.estimator: overlay.nats for overlay in self.overlays}
+        return others if self.control is None else {**others, "control": self.control.nats}
 
     @property
     def bits(self) -> Floats:
@@ -106,6 +135,7 @@ class ScalingCurve(Result):
             "reliable": self.reliable,
             "exact_nats": self.exact_nats,
             **self.details,
+            **{f"{name}_nats": nats for name, nats in self._other_curves().items()},
         }
         return pl.DataFrame({name: values for name, values in columns.items() if values is not None})
 

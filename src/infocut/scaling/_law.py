@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from infocut.core.arrays import Bools, Floats, Ints
+from infocut.core.estimate import Estimate
 from infocut.core.saving import Record
 from infocut.cuts import Cuts
 from infocut.scaling._geometry import MIN_CUTS, SWEEPS, as_points, before_bending, error_correlation, outgrows_volume
@@ -37,6 +38,8 @@ class Law(Record):
         Why, in plain sentences.
     exponent, exponent_stderr : float or None
         The slope of ln MI against ln size over `size_range`.
+    prefactor : float or None
+        That power law is ``prefactor * size ** exponent``.
     size_range : (int, int) or None
         The least and greatest size used, before finite-size bending.
     fitted_sizes, fitted_nats : arrays
@@ -49,6 +52,7 @@ class Law(Record):
     evidence: str
     exponent: float | None = None
     exponent_stderr: float | None = None
+    prefactor: float | None = None
     size_range: tuple[int, ...] | None = None
     fitted_sizes: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
     fitted_nats: Floats = field(default_factory=lambda: np.zeros(0))
@@ -63,15 +67,21 @@ class Law(Record):
         return f"Law({self.name!r}: {self.evidence})"
 
 
-def _detection_threshold(n_cuts: int) -> float:
+def detection_threshold(n_cuts: int) -> float:
     """Standard errors above 0 at which MI counts as real, allowing for the number of cuts tried."""
     return float(-ndtri(_FALSE_ALARM_RATE / n_cuts))
+
+
+def without_bias(estimate: Estimate) -> float:
+    """Chance grows with the volume, so an uncorrected curve of pure noise would follow a volume law."""
+    details = estimate.details
+    return details["uncorrected_nats"] - details["bias_nats"] if "bias_nats" in details else estimate.nats
 
 
 def judge(cuts: Cuts, nats: Floats, stderr: Floats | None, reliable: Bools, *, is_uneven: bool = False) -> Law:
     """Name the law. `is_uneven` says that much of the grid is blank."""
     errors = np.zeros_like(nats) if stderr is None else stderr
-    if reliable.all() and (nats <= _detection_threshold(len(cuts)) * errors).all():
+    if reliable.all() and (nats <= detection_threshold(len(cuts)) * errors).all():
         return Law(
             name="none",
             evidence="No cut's MI stands clear of 0. Dependence of up to "
@@ -133,12 +143,13 @@ def _compare(points: Points, correlation: Floats, sizes: Ints, follows_boundary:
         name = best
         reason = f"{_RIVALS[best]} fits best, ahead of its nearest rival by {min(leads.values()):.0f} standard errors"
     misses = ", ".join(f"{law} {misfits[law]:.1%}" for law in sorted(_LAWS, key=misfits.__getitem__))
-    exponent, exponent_stderr = _exponent(points, covariance, sizes)
+    exponent, exponent_stderr, prefactor = _power_law(points, covariance, sizes)
     law = Law(
         name=name,
         evidence=f"Over sizes {sizes.min()} to {sizes.max()}, {reason}. Misfit of each law: {misses}.",
         exponent=exponent,
         exponent_stderr=exponent_stderr,
+        prefactor=prefactor,
         size_range=(int(sizes.min()), int(sizes.max())),
         misfits={law: misfits[law] for law in _LAWS},
     )
@@ -152,11 +163,11 @@ def _lead(points: Points, covariance: Floats, fit: Floats, rival: Floats) -> flo
     return float(direction @ ((points.nats - rival) / points.errors)) / error if error > 1e-9 else 0.0
 
 
-def _exponent(points: Points, covariance: Floats, sizes: Ints) -> tuple[float | None, float | None]:
-    """The slope on log-log axes, from the cuts whose MI stands clear of 0."""
+def _power_law(points: Points, covariance: Floats, sizes: Ints) -> tuple[float | None, float | None, float | None]:
+    """The slope on log-log axes, its error and the prefactor, from the cuts whose MI stands clear of 0."""
     clear = points.nats > 2 * points.errors
     if len(np.unique(sizes[clear])) < 3:
-        return None, None
+        return None, None, None
     relative = points.errors[clear] / points.nats[clear]
     # The floor keeps the most precise cuts, which are the largest, from deciding the slope alone.
     weights = 1 / (relative**2 + 0.02**2)
@@ -165,4 +176,6 @@ def _exponent(points: Points, covariance: Floats, sizes: Ints) -> tuple[float | 
     influence = weights * centred / (weights @ centred**2)
     spread = influence * relative
     variance = spread @ covariance[np.ix_(clear, clear)] @ spread
-    return float(influence @ np.log(points.nats[clear])), math.sqrt(variance)
+    logs = np.log(points.nats[clear])
+    slope = float(influence @ logs)
+    return slope, math.sqrt(variance), math.exp(np.average(logs - slope * log_sizes, weights=weights))

@@ -1,15 +1,17 @@
 """A curve on a matplotlib axis."""
 
+from itertools import cycle
 from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from infocut.core.arrays import Ints
 from infocut.core.plots import BLUE
 
 if TYPE_CHECKING:
-    from infocut.scaling._curve import ScalingCurve
+    from infocut.scaling._curve import Overlay, ScalingCurve
 
 _SIZE_LABELS = {
     "squares": "Side of the inner patch",
@@ -23,24 +25,38 @@ _OTHER_CURVES = {
     "gaussian_nats": ("Gaussian fit", "x-."),
 }
 _ORANGE, _GREY = "#d9730d", "#777777"
+_OVERLAY_COLOURS = ("#2a9d5c", "#8e44ad", "#c0392b", "#0f9aa8", "#8c6d31")
+
+
+def draw_band(ax: Axes, sizes: Ints, curve: "ScalingCurve | Overlay", colour: str, label: str) -> None:
+    """A curve with its 95% band, and hollow marks where it is not reliable."""
+    order = np.argsort(sizes, kind="stable")
+    sizes, nats, failed = sizes[order], curve.nats[order], ~curve.reliable[order]
+    if curve.stderr is not None:
+        margin = 1.96 * curve.stderr[order]
+        if len(sizes) > 1:
+            ax.fill_between(sizes, nats - margin, nats + margin, color=colour, alpha=0.2, linewidth=0)
+        else:
+            ax.errorbar(sizes, nats, margin, color=colour, capsize=4)
+    ax.plot(sizes, nats, "o-", color=colour, markersize=4 if len(sizes) <= 40 else 2, label=label.replace("$", r"\$"))
+    if failed.any():
+        ax.plot(sizes[failed], nats[failed], "o", color=colour, markerfacecolor="white")
 
 
 def draw_curve(curve: "ScalingCurve", ax: Axes) -> None:
     order = np.argsort(curve.sizes, kind="stable")
-    sizes, nats, failed = curve.sizes[order], curve.nats[order], ~curve.reliable[order]
-    label = curve.estimator.capitalize().replace("$", r"\$")
-    if curve.stderr is not None:
-        margin = 1.96 * curve.stderr[order]
-        label += " estimate, with 95% band"
-        if len(sizes) > 1:
-            ax.fill_between(sizes, nats - margin, nats + margin, color=BLUE, alpha=0.2, linewidth=0)
-        else:
-            ax.errorbar(sizes, nats, margin, color=BLUE, capsize=4)
-    ax.plot(sizes, nats, "o-", color=BLUE, markersize=4 if len(sizes) <= 40 else 2, label=label)
-    if failed.any():
-        ax.plot(sizes[failed], nats[failed], "o", color=BLUE, markerfacecolor="white", label="Not reliable")
+    sizes = curve.sizes[order]
+    label = curve.estimator.capitalize() + " estimate, with 95% band" * (curve.stderr is not None)
+    draw_band(ax, curve.sizes, curve, BLUE, label)
+    for overlay, colour in zip(curve.overlays, cycle(_OVERLAY_COLOURS)):
+        draw_band(ax, curve.sizes, overlay, colour, overlay.estimator.capitalize())
+    if curve.control is not None:
+        draw_band(ax, curve.sizes, curve.control, "#9aa1a9", "Shuffled control")
+    if not (curve.reliable.all() and all(overlay.reliable.all() for overlay in curve.overlays)):
+        ax.plot([], [], "o", color=_GREY, markerfacecolor="white", label="Not reliable")
     for name, (title, style) in _OTHER_CURVES.items():
-        if name in curve.details and not np.array_equal(curve.details[name], curve.nats):
+        drawn = (curve.nats, *(overlay.nats for overlay in curve.overlays))
+        if name in curve.details and not any(np.array_equal(curve.details[name], nats) for nats in drawn):
             ax.plot(sizes, curve.details[name][order], style, color=_GREY, linewidth=1, markersize=4, label=title)
     if curve.exact_nats is not None:
         ax.plot(sizes, curve.exact_nats[order], "_-", color="black", linewidth=1, label="Exact")

@@ -2,28 +2,33 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from infocut import cuts as families
+from infocut.core.checkpoint import Checkpoint, describe, fingerprint
+from infocut.core.cluster import active_client
 from infocut.core.errors import InputError, whole_number
 from infocut.core.estimate import Estimate
+from infocut.core.files import PathLike
 from infocut.core.grids import long_axes
 from infocut.core.parallel import require_job_count
 from infocut.core.samples import as_samples, with_channels_last
-from infocut.core.seeds import Seed, as_seed
+from infocut.core.seeds import Seed, as_seed, child_seed
 from infocut.core.version import VERSION
 from infocut.cuts import Cut, Cuts
-from infocut.estimators import Gaussian
+from infocut.estimators._base import BuiltIn
 from infocut.estimators._contract import Estimator
 from infocut.estimators._names import find_estimator
-from infocut.fields import GaussianField
+from infocut.fields import Field
 from infocut.scaling._bonds import bond_bounds
-from infocut.scaling._curve import ScalingCurve
-from infocut.scaling._law import judge
-from infocut.scaling._measure import measure
+from infocut.scaling._control import heed_control, shuffle_sites
+from infocut.scaling._curve import Overlay, ScalingCurve
+from infocut.scaling._law import judge, without_bias
+from infocut.scaling._measure import Measurer
 from infocut.scaling._survey import Survey
 
 CUT_FAMILIES: dict[str, Callable[[tuple[int, ...], Iterable[int] | None], Cuts]] = {
@@ -40,12 +45,14 @@ def scan(
     data: Any,
     cuts: str | Cuts | Any = "auto",
     *,
-    estimator: str | Estimator = "auto",
+    estimator: str | Estimator | Sequence[str | Estimator] = "auto",
     sizes: Iterable[int] | None = None,
     channel_axis: int | None = None,
     n_repeats: int = 1,
     rng: Seed = 0,
     n_jobs: int | None = None,
+    control: bool = False,
+    checkpoint: PathLike | None = None,
 ) -> ScalingCurve:
     """Measure how MI grows across cuts of the data, and name the law that it follows.
 
@@ -57,9 +64,10 @@ def scan(
     cuts : str, Cuts or masks
         "squares", "rows", "columns", "prefixes", a family from `infocut.cuts`, or a list of masks.
         "auto" is centred squares or cubes, and prefixes on a 1-D grid.
-    estimator : str or estimator
-        "gaussian", "classifier", or a configured object from `infocut.estimators`.
-        What "auto" picks may change between releases; the result names it.
+    estimator : str, estimator, or a list of them
+        "gaussian", "chain", "classifier", or a configured object from `infocut.estimators`. "auto" is the Gaussian
+        estimator if the data look Gaussian, and otherwise the chain. Of a list, the first gives the curve, and the
+        others its `overlays`.
     sizes : iterable of int, optional
         Which cuts of the family to scan.
     channel_axis : int, optional
@@ -69,7 +77,12 @@ def scan(
     rng : int, Generator or None
         The same data and seed give the same curve, whatever `n_jobs` is.
     n_jobs : int, optional
-        Processes for estimators that fit each cut apart, as in joblib: -1 is one a core.
+        Processes for estimators that fit each cut apart, as in joblib: -1 is one a core. Under joblib's Dask back
+        end, fits go to the cluster.
+    control : bool
+        Also scan the data with each site shuffled on its own, where the estimator must read 0.
+    checkpoint : folder, optional
+        Where each finished fit is stored. The same call then resumes, and any other is refused.
 
     Examples
     --------
@@ -78,12 +91,12 @@ def scan(
     >>> curve.law.name
     'boundary'
     """
-    method = find_estimator(estimator, auto=Gaussian())
+    methods = _choose_estimators(estimator)
     n_repeats, seed = whole_number(n_repeats, "n_repeats"), as_seed(rng)
     require_job_count(n_jobs)
     if isinstance(data, str | os.PathLike):
         raise InputError("data must be samples, not a path. Open files with infocut.io.read_samples.")
-    if isinstance(data, GaussianField):
+    if isinstance(data, Field):
         raise InputError("data must be samples, not a field. Pass field.stream(70_000), for example.")
     samples = as_samples(data)
     if channel_axis is not None:
@@ -91,30 +104,43 @@ def scan(
     family = _choose_cuts(cuts, samples.shape[:-1] if samples._has_channels else samples.shape, sizes)
 
     survey = Survey(samples, family.shape)
-    estimates = measure(method, survey.samples, family, n_repeats=n_repeats, seed=seed, n_jobs=n_jobs)
-    nats = np.array([estimate.nats for estimate in estimates], dtype=np.float64)
-    errors = [estimate.stderr for estimate in estimates]
-    stderr = None if None in errors else np.array(errors, dtype=np.float64)
-    reliable = np.array([estimate.reliable for estimate in estimates]) & np.isfinite(nats)
-    # Chance grows with the volume, so an uncorrected curve of pure noise would follow a volume law.
-    unbiased = np.array([_without_bias(estimate) for estimate in estimates], dtype=np.float64)
-    law = judge(family, unbiased, stderr, reliable, is_uneven=survey.is_uneven())
-    assured = np.fmax(unbiased if stderr is None else unbiased - 2 * stderr, 0) * (law.name != "none")
+    identity = {
+        "cuts": describe([family.sizes, np.array([cut.mask for cut in family])]),
+        "estimator": describe(methods),
+        "repeats": str(n_repeats),
+        "seed": str(seed),
+    }
+    store = Checkpoint(
+        checkpoint, identity if checkpoint is None else {"data": fingerprint(survey.samples), **identity}
+    )
+    with store.resumable():
+        measurer = Measurer(samples, survey.samples, family, n_repeats, seed, n_jobs, store, "estimator")
+        (method, estimates), *others = [measurer.measure(each, slot) for slot, each in enumerate(methods)]
+        controls: Sequence[Estimate] = ()
+        if control:
+            shuffled = shuffle_sites(samples, family.shape, child_seed(seed, 2**20))
+            measurer = replace(measurer, samples=shuffled, surveyed=shuffled, label="control")
+            controls = measurer.measure(method, 0)[1]
+            estimates = heed_control(estimates, controls)
+
+    main, *overlays = _name_apart([_as_curve(each, family, survey) for each in (estimates, *(o for _, o in others))])
+    unbiased = np.array([without_bias(estimate) for estimate in estimates], dtype=np.float64)
+    assured = np.fmax(unbiased if main.stderr is None else unbiased - 2 * main.stderr, 0) * (main.law.name != "none")
     shared_details = [name for name in estimates[0].details if all(name in each.details for each in estimates)]
-    bias_notes = [] if np.allclose(unbiased, nats, equal_nan=True) else [_BIAS_NOTE]
+    other_notes = (f"The {each.estimator} curve: {note}" for each in overlays for note in each.notes)
     return ScalingCurve(
         sizes=family.sizes,
         volumes=family.volumes,
         boundaries=family.boundaries,
-        nats=nats,
-        stderr=stderr,
-        reliable=reliable,
+        nats=main.nats,
+        stderr=main.stderr,
+        reliable=main.reliable,
         exact_nats=None if samples._truth is None or samples._has_channels else samples._truth(family),
         details={name: np.array([each.details[name] for each in estimates]) for name in shared_details},
-        law=law,
+        law=main.law,
         bonds=bond_bounds(family, assured),
-        notes=(*samples.notes, *survey.notes(), *_gather_notes(estimates, family), *bias_notes),
-        estimator=estimates[0].estimator,
+        notes=(*main.notes, *samples.notes, *survey.notes(), *other_notes, *store.notes()),
+        estimator=main.estimator,
         cuts=family.kind,
         shape=family.shape,
         n_samples=samples.n_samples,
@@ -122,13 +148,57 @@ def scan(
             "source": samples.source,
             "data": samples._call,
             "estimator": repr(method),
+            "overlays": ", ".join(repr(each) for each, _ in others) or None,
             "channel_axis": None if channel_axis is None else int(channel_axis),
             "n_repeats": n_repeats,
             "rng": seed,
             "version": VERSION,
         },
         preview=survey.preview(family),
+        overlays=tuple(overlays),
+        control=_as_curve(controls, family, survey) if control else None,
+        two_point=survey.two_point(),
     )
+
+
+def _choose_estimators(estimator: Any) -> list[Estimator | None]:
+    """None stands for "auto"."""
+    listed = estimator if isinstance(estimator, list | tuple) else [estimator]
+    if not listed:
+        raise InputError("The list of estimators is empty.")
+    methods = [find_estimator(each, auto=None) for each in listed]
+    for method in methods:
+        # A cluster's workers may have a library or a device that this machine lacks.
+        if isinstance(method, BuiltIn) and not active_client():
+            method._require_runtime()
+    return methods
+
+
+def _as_curve(estimates: Sequence[Estimate], cuts: Cuts, survey: Survey) -> Overlay:
+    nats = np.array([estimate.nats for estimate in estimates], dtype=np.float64)
+    errors = [estimate.stderr for estimate in estimates]
+    stderr = None if None in errors else np.array(errors, dtype=np.float64)
+    reliable = np.array([estimate.reliable for estimate in estimates]) & np.isfinite(nats)
+    unbiased = np.array([without_bias(estimate) for estimate in estimates], dtype=np.float64)
+    bias_notes = [] if np.allclose(unbiased, nats, equal_nan=True) else [_BIAS_NOTE]
+    return Overlay(
+        estimator=estimates[0].estimator,
+        nats=nats,
+        stderr=stderr,
+        reliable=reliable,
+        law=judge(cuts, unbiased, stderr, reliable, is_uneven=survey.is_uneven()),
+        notes=(*_gather_notes(estimates, cuts), *bias_notes),
+    )
+
+
+def _name_apart(curves: list[Overlay]) -> list[Overlay]:
+    """One estimator may come twice, with different settings."""
+    names = [curve.estimator for curve in curves]
+    counts = [names[: index + 1].count(name) for index, name in enumerate(names)]
+    return [
+        each if n == 1 else replace(each, estimator=f"{each.estimator} {n}")
+        for each, n in zip(curves, counts, strict=True)
+    ]
 
 
 def _choose_cuts(cuts: Any, grid: tuple[int, ...], sizes: Iterable[int] | None) -> Cuts:
@@ -151,11 +221,6 @@ def _choose_cuts(cuts: Any, grid: tuple[int, ...], sizes: Iterable[int] | None) 
     if not wanted or not wanted <= set(family.sizes.tolist()):
         raise InputError(f"sizes must be among those of the cuts given: {spell_sizes(family.sizes.tolist())}.")
     return Cuts(family.kind, family.shape, tuple(cut for cut in family if cut.size in wanted))
-
-
-def _without_bias(estimate: Estimate) -> float:
-    details = estimate.details
-    return details["uncorrected_nats"] - details["bias_nats"] if "bias_nats" in details else estimate.nats
 
 
 def _gather_notes(estimates: Sequence[Estimate], cuts: Cuts) -> list[str]:

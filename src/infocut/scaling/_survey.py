@@ -11,9 +11,11 @@ from infocut.core.grids import long_axes
 from infocut.core.samples import RowPicker, Samples
 from infocut.core.saving import Record
 from infocut.cuts import Cuts
+from infocut.scaling._two_point import TwoPoint, two_point
 
 _MOST_DRAWN_CUTS = 6
 _CHECKED_ROWS = 2048
+_TWO_POINT_VALUES = 2**20
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -40,6 +42,7 @@ class Survey:
         self._source, self._grid = source, grid
         self._centre = int(np.ravel_multi_index([length // 2 for length in grid], grid))
         self._is_complete = False
+        self._is_sequence = len(long_axes(grid)) == 1 and math.prod(grid) == math.prod(source.shape)
         self.samples = replace(source, _read=self._read)
 
     def _read(self) -> Iterator[Array]:
@@ -49,6 +52,7 @@ class Survey:
         n_sites = math.prod(self._grid)
         self._sums, self._products = np.zeros(n_sites), np.zeros(n_sites)
         self._picker = RowPicker(self._source.n_samples, _CHECKED_ROWS)
+        self._sequences = RowPicker(self._source.n_samples, _TWO_POINT_VALUES // n_sites)
         for index, batch in enumerate(self._source.batches()):
             sites = batch.reshape(len(batch), n_sites, -1)
             sites = sites[..., 0] if sites.shape[-1] == 1 else sites.mean(axis=-1, dtype=np.float64)
@@ -61,6 +65,8 @@ class Survey:
                 self._sums += np.einsum("ij->j", shifted)
                 self._products += np.einsum("ij,i->j", shifted, shifted[:, self._centre].copy())
             self._picker.add(batch)
+            if self._is_sequence:
+                self._sequences.add(batch)
             yield batch
         self._is_complete = True
 
@@ -81,6 +87,10 @@ class Survey:
             cut_masks=np.array([cut.mask for cut in drawn]),
         )
 
+    def two_point(self) -> TwoPoint | None:
+        self._finish()
+        return two_point(self._sequences.rows(), are_labels=self._source._is_text) if self._is_sequence else None
+
     def is_uneven(self) -> bool:
         """Whether much of the grid hardly ever changes, as a blank border does."""
         self._finish()
@@ -91,7 +101,8 @@ class Survey:
 
     def notes(self) -> tuple[str, ...]:
         self._finish()
-        found = (_repeats(self._picker.rows()), _serial_dependence(self._opening), _layout(self._grid))
+        found = [_repeats(self._picker.rows()), _serial_dependence(self._opening)]
+        found += [] if self._source._is_text else [_layout(self._grid)]
         return tuple(note for note in found if note)
 
 

@@ -90,4 +90,6 @@ class BinnedTable:
             (self._codes, self._n_levels, self._unusual, part, cells, (given.n_levels, other.n_levels))
             for part in np.array_split(chosen, n_parts)
         ]
-        return TableFit(*np.hstack(parallel_map(summarise_columns, tasks, n_jobs=self._n_jobs, threads=True)))
+        return TableFit(
+            *np.hstack(parallel_map(summarise_columns, tasks, n_jobs=self._n_jobs, threads=True, may_leave=False))
+        )

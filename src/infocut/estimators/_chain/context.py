@@ -23,6 +23,9 @@ class Context:
         inverse = torch.linalg.solve_triangular(factor, torch.eye(len(rows)).to(factor), upper=False)
         self._whitener = torch.zeros(len(order), len(products), device=order.device)
         self._whitener[:, rows] = inverse[1:].float()
+        # A network reads its predecessors directly. Leaving a row out of their part too would give its value away.
+        n_earlier = torch.arange(len(order), device=order.device)[:, None]
+        self._far_shares = (n_earlier - predecessors.shape[1]).clamp(min=0) / n_earlier.clamp(min=1)
         self._by_class = None if by_class is None else local_regressions(by_class, order, predecessors)
         self._log_prior = None if by_class is None else by_class[:, -1, -1, None].log()
         self.n_inputs = 1 if by_class is None else 3
@@ -48,7 +51,7 @@ class Context:
             values, white = scores.index_select(0, self._order[span]), self._whitener[span] @ scores
             residuals = white * self._lengths[span]
             fitted[:, rows] = values - residuals
-            leverages = _before(white.square_(), carried[0][rows])
+            leverages = _before(white.square_(), carried[0][rows]).mul_(self._far_shares[span])
             inputs[0, :, rows] = values - residuals / (1 - leverages).clamp_(min=0.02)
         if self._by_class is not None:
             # This part runs on the CPU whatever the device: it is a long chain of small steps.

@@ -37,7 +37,14 @@ class Direction:
     the linear-Gaussian model, over training and held-out rows."""
 
     def __init__(
-        self, table: Table, order: Tensor, n_given: int, predecessors: Tensor, context: Context, schedule: Schedule, seed: int
+        self,
+        table: Table,
+        order: Tensor,
+        n_given: int,
+        predecessors: Tensor,
+        context: Context,
+        schedule: Schedule,
+        seed: int,
     ) -> None:
         self._table, self._order, self._context, self._schedule = table, order, context, schedule
         self._generator, self._shuffler = torch.Generator().manual_seed(seed), np.random.default_rng(seed)

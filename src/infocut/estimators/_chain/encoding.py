@@ -65,9 +65,7 @@ def candidate_encodings(columns: Array, is_label: Bools, *, find_tokens: bool) -
         tallies = [(scale, np.bincount(np.searchsorted(scale, own), counts, len(scale))) for own, counts in tallies]
         if find_tokens and len(scale) > _FEW_LEVELS and not (scale % 1).any() and _looks_unordered(columns, scale):
             is_label = np.ones_like(is_label)
-    return [
-        _candidates(column, *tally, label) for column, tally, label in zip(columns, tallies, is_label, strict=True)
-    ]
+    return [_candidates(column, *tally, label) for column, tally, label in zip(columns, tallies, is_label, strict=True)]
 
 
 Tally = tuple[Floats, Floats]
@@ -130,7 +128,9 @@ def _shares(counts: Floats) -> Floats:
 
 
 def _has_long_tails(in_order: Floats) -> bool:
-    return bool(in_order[-1] - in_order[0] > _LONG_TAILS * (in_order[3 * len(in_order) // 4] - in_order[len(in_order) // 4]))
+    return bool(
+        in_order[-1] - in_order[0] > _LONG_TAILS * (in_order[3 * len(in_order) // 4] - in_order[len(in_order) // 4])
+    )
 
 
 def _standardiser(positions: Floats, shares: Floats) -> tuple[float, float]:

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from infocut.core.arrays import Bools, Ints
+from infocut.core.cluster import is_cluster_task
 from infocut.core.nesting import Nest
 from infocut.core.progress import progress_bar
 from infocut.core.seeds import child_seed
@@ -69,7 +70,10 @@ class Fitter:
         visits = [(schedule.n_epochs, sides)] if table.is_one_window else [(1, None)] * schedule.n_epochs + [(0, sides)]
         work = 2 * table.n_features * (schedule.n_epochs + 1) * table.n_training
         counts = np.zeros(2, dtype=np.int64)
-        with progress_bar("Fitting two models", work) as bar, ThreadPoolExecutor(2) as threads:
+        with (
+            progress_bar("Fitting two models", work) as bar,
+            ThreadPoolExecutor(1 if is_cluster_task() else 2) as threads,
+        ):
 
             def advance(steps: int) -> None:
                 if stop.is_set():
@@ -79,7 +83,9 @@ class Fitter:
             try:
                 for n_passes, scored in visits:
                     for window in table.windows():
-                        jobs = [threads.submit(_alone, each.visit, window, n_passes, scored, advance) for each in directions]
+                        jobs = [
+                            threads.submit(_alone, each.visit, window, n_passes, scored, advance) for each in directions
+                        ]
                         forward, backward = (job.result() for job in jobs)
                         if scored is not None:
                             counts += [window.n_training, window.scores.shape[1] - window.n_training]
@@ -116,7 +122,9 @@ def candidate_fitters(
         scores /= scores.norm(dim=1, keepdim=True).clamp(min=1e-6)
         gram, ridge = (scores @ scores.T).double(), 1e-5 + (len(scores) / scores.shape[1]) ** 2
         gram.fill_diagonal_(1 + ridge)
-        return -0.5 * float(torch.logdet(gram / (1 + ridge))) - len(scores) ** 2 / (4 * scores.shape[1] * (1 + ridge) ** 2)
+        return -0.5 * float(torch.logdet(gram / (1 + ridge))) - len(scores) ** 2 / (
+            4 * scores.shape[1] * (1 + ridge) ** 2
+        )
 
     is_choice = any(one is not other for one, other in zip(raw, ranked, strict=True))
     plain = ranked if is_choice and linearity(ranked) > 1.002 * linearity(raw) else raw
@@ -130,7 +138,9 @@ def candidate_fitters(
     n_rows = fitter.table.first.n_training
     del fitter
     unscrambled = list(ranked)
-    for j, places in find_places(encode(pools.first[:, :n_rows], features, ranked, seed)[0], affinity, continuous).items():
+    for j, places in find_places(
+        encode(pools.first[:, :n_rows], features, ranked, seed)[0], affinity, continuous
+    ).items():
         unscrambled[j] = replace(ranked[j], places=places)
     if linearity(unscrambled) > 1.15 * max(linearity(plain), 0) + 0.02:
         yield Fitter(Table(pools, features, unscrambled, device, seed), seed)

@@ -74,7 +74,9 @@ class GaussianMixture(Head):
 
     def __init__(self, features: Tensor, negentropies: list[float]) -> None:
         super().__init__(features)
-        self._constants = torch.tensor(negentropies).to(features.device, torch.float32)[:, None] - math.log(2 * math.pi) / 2
+        self._constants = (
+            torch.tensor(negentropies).to(features.device, torch.float32)[:, None] - math.log(2 * math.pi) / 2
+        )
 
     def start(self, regression: Tensor, deviations: Tensor) -> Tensor:
         self.targets = 1 / deviations

@@ -82,7 +82,9 @@ def _mixture(work: Array, kind: int) -> None:
         for k in range(3):
             row = work[k * B :]
             for b in range(B):
-                row[11 * B + b], row[3 * B + b], row[6 * B + b] = _gaussian(row[3 * B + b], row[6 * B + b], work[9 * B + b])
+                row[11 * B + b], row[3 * B + b], row[6 * B + b] = _gaussian(
+                    row[3 * B + b], row[6 * B + b], work[9 * B + b]
+                )
     else:
         for k in range(3):
             row = work[k * B :]
@@ -133,7 +135,16 @@ def _softmax(work: Array, n_labels: int, codes: Array) -> None:
 
 @_compiled
 def _forward(
-    data: Data, j: int, start: int, count: int, kind: int, targets: Array, first: Array, second: Array, inputs: Array, work: Array
+    data: Data,
+    j: int,
+    start: int,
+    count: int,
+    kind: int,
+    targets: Array,
+    first: Array,
+    second: Array,
+    inputs: Array,
+    work: Array,
 ) -> None:
     """Leaves rows of `work` with the hidden units, then the gradient at the outputs, then the likelihood."""
     (n_outputs, n_hidden), own = second.shape, data[5][j]
@@ -209,7 +220,14 @@ def _adam(state: Array, gradient: Array, decay: float, rate: float) -> None:
 
 @_compiled
 def train(
-    data: Data, kind: int, targets: Array, model: tuple[Array, Array, Array, Array], n_rows: int, starts: Array, rates: Array, decay: float
+    data: Data,
+    kind: int,
+    targets: Array,
+    model: tuple[Array, Array, Array, Array],
+    n_rows: int,
+    starts: Array,
+    rates: Array,
+    decay: float,
 ) -> None:
     first, second, whiteners, offsets = model
     n_hidden = second.shape[3]

@@ -26,7 +26,9 @@ class Networks:
         self.features, self.head = features, head
         self._rows, self._label_rows, self._n_labels = rows.contiguous(), label_rows.contiguous(), n_labels
 
-    def start(self, window: Window, context: Tensor, n_hidden: int, n_training: int, generator: torch.Generator) -> None:
+    def start(
+        self, window: Window, context: Tensor, n_hidden: int, n_training: int, generator: torch.Generator
+    ) -> None:
         products = self._sums_of_products(window, context) / window.n_training
         gram, shared = products[:, :-1, :-1], products[:, :-1, -1]
         n_features, n_inputs = shared.shape

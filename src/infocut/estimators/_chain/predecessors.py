@@ -57,7 +57,9 @@ def choose_predecessors(order: Tensor, covariance: Tensor, curved: Tensor, place
     return torch.cat(chosen)
 
 
-def _forward_selection(covariance: Tensor, span: Tensor, is_earlier: Tensor, n_rows: int) -> list[tuple[Tensor, Tensor]]:
+def _forward_selection(
+    covariance: Tensor, span: Tensor, is_earlier: Tensor, n_rows: int
+) -> list[tuple[Tensor, Tensor]]:
     """Greedy regression of each feature of `span` on earlier ones: each step's pick, and whether it beats chance."""
     shared, own = covariance[span].clone(), covariance.diagonal().repeat(len(span), 1)
     factors: list[Tensor] = []

@@ -55,6 +55,8 @@ def read_out(losses: Losses) -> Readout:
     per_row = losses.differences[:-1] - shares[:, None] * losses.differences[-1]
     sampling = per_row.var(axis=1) * np.sum(1 / losses.counts) / 4
     gap_error = _GAP_WEIGHT * abs(gap) * np.sqrt(shares * (1 - shares))
-    optimism_error = np.hypot(_OPTIMISM_WEIGHT * (training - held_out), _SCATTER_WEIGHT * np.sqrt(signs**2 @ optimism**2))
+    optimism_error = np.hypot(
+        _OPTIMISM_WEIGHT * (training - held_out), _SCATTER_WEIGHT * np.sqrt(signs**2 @ optimism**2)
+    )
     variance = sampling + gap_error**2 + optimism_error**2 + (_LEAST_RELATIVE_ERROR * nats) ** 2
     return Readout(nats, np.sqrt(variance), training, held_out, gap, gap_error, optimism_error)

@@ -17,7 +17,7 @@ from infocut.estimators._chain.fitting import Fitter, candidate_fitters
 from infocut.estimators._chain.readout import LINEAR, MARGINALS, NETWORKS, Losses, read_out
 from infocut.estimators._chain.table import Pools, Table
 from infocut.estimators._chain.unscramble import n_bins_for
-from infocut.estimators._gaussian.estimator import Gaussian
+from infocut.estimators._gaussian.estimator import Gaussian, is_not_gaussian
 
 _LARGE_SHARE = 0.05
 _MOST_DRIFT, _MOST_MERGED = 5.0, 0.2
@@ -87,8 +87,9 @@ def _estimates(fitter: Fitter, nest: Nest, losses: Losses, n_given: int) -> list
     if not (n_reordered or n_given) and _prefers_linear(table, losses):
         linear = Gaussian()._estimate_masks(_scores(table), losses.inner)
         values, errors = np.array([(each.nats, each.stderr) for each in linear]).T
-        # Networks that find more than noise explains have seen something, even if it has not paid for their weights.
-        if is_linear := bool(np.all(nats - values < 3 * stderr) and all(each.reliable for each in linear)):
+        # Networks that differ by more than noise have seen something, even if it has not paid for their weights.
+        agrees = np.all(np.abs(nats - values) < 3 * stderr) and all(each.reliable for each in linear)
+        if is_linear := bool(agrees and not is_not_gaussian(linear[0])):
             nats, stderr = values, errors
             notes += ("A linear model fits held-out samples better than the networks, so the values are its own.",)
 
@@ -103,11 +104,17 @@ def _estimates(fitter: Fitter, nest: Nest, losses: Losses, n_given: int) -> list
     estimates = []
     for i in range(len(nest.lengths)):
         large = math.inf if is_linear else max(_LARGE_SHARE * abs(nats[i]), 0.02)
-        doubts = (gap_note,) * bool(found.gap_error[i] > large) + (_OPTIMISM_NOTE,) * bool(found.optimism_error[i] > large)
+        doubts = (gap_note,) * bool(found.gap_error[i] > large) + (_OPTIMISM_NOTE,) * bool(
+            found.optimism_error[i] > large
+        )
         failed = failures + (CEILING_NOTE,) * bool(at_ceiling[i])
         if nats[i] < -4 * stderr[i] or not np.isfinite(nats[i]):
             failed += ("The value is clearly negative, so the models have failed here. Use more samples or epochs.",)
-        details = {"training_nats": found.training_nats[i], "held_out_nats": found.held_out_nats[i], "gap_nats": found.gap}
+        details = {
+            "training_nats": found.training_nats[i],
+            "held_out_nats": found.held_out_nats[i],
+            "gap_nats": found.gap,
+        }
         estimates.append(
             Estimate(
                 nats=float(nats[i]),

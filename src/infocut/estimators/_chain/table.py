@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from infocut.core.arrays import Array, Floats, Ints
+from infocut.core.pools import count_pools, shuffled_pools
 from infocut.core.samples import Samples
 from infocut.core.seeds import child_seed
 from infocut.estimators._chain.encoding import DITHER, Continuous, Encoding
@@ -38,7 +39,7 @@ class Pools:
     def __init__(self, samples: Samples, seed: int) -> None:
         self._samples, self._seed = samples, seed
         self.n_samples = len(samples)
-        self.n_pools = math.ceil(len(samples) * math.prod(samples.shape) / POOL_VALUES)
+        self.n_pools = count_pools(samples, POOL_VALUES)
         reader = iter(self)
         self.first = next(reader)
         if self.n_pools == 1:
@@ -46,21 +47,7 @@ class Pools:
             next(reader, None)
 
     def __iter__(self) -> Iterator[Array]:
-        sizes = iter(np.diff(np.arange(self.n_pools + 1) * self.n_samples // self.n_pools))
-        generator = np.random.default_rng(child_seed(self._seed, 0))
-        places: Ints = np.zeros(0, dtype=np.int64)
-        for batch in self._samples.batches():
-            rows = batch.reshape(len(batch), -1)
-            while len(rows):
-                if not len(places):
-                    places = generator.permutation(next(sizes))
-                    pool = np.empty((len(places), rows.shape[1]), rows.dtype.newbyteorder("="))
-                count = min(len(places), len(rows))
-                pool[places[:count]] = rows[:count]
-                places, rows = places[count:], rows[count:]
-                if not len(places):
-                    pool = _transposed(pool)
-                    yield pool
+        return map(_transposed, shuffled_pools(self._samples, POOL_VALUES, child_seed(self._seed, 0)))
 
 
 def _transposed(rows: Array) -> Array:

@@ -31,8 +31,13 @@ _SHARED_NOTE = (
 )
 _IMPOSSIBLE_NOTE = (
     "The Gaussian fit gives more than features with so few distinct values can hold, so it is certainly too high. "
-    "Use the classifier."
+    "Use the chain estimator."
 )
+_NOT_GAUSSIAN = "The data are plainly not Gaussian"
+
+
+def is_not_gaussian(estimate: Estimate) -> bool:
+    return any(note.startswith(_NOT_GAUSSIAN) for note in estimate.notes)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,11 +135,9 @@ class Gaussian(BuiltIn):
     def _notes(self, basis: Basis, departure: str | None, largest_bias: float) -> tuple[str, ...]:
         notes = []
         if departure:
-            remedy = (
-                "the mixture or the classifier estimator" if self.copula else "the copula option and the classifier"
-            )
+            remedy = "the chain estimator" if self.copula else "the copula option and the chain estimator"
             notes.append(
-                f"The data are plainly not Gaussian: {departure}. These values describe a Gaussian with the "
+                f"{_NOT_GAUSSIAN}: {departure}. These values describe a Gaussian with the "
                 f"same correlations, and the true MI may be higher or lower. Compare with {remedy}."
             )
         for features, what in (

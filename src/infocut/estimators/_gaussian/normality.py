@@ -3,11 +3,13 @@
 import math
 
 import numpy as np
+from scipy.linalg.blas import sgemm
 
 from infocut.core.arrays import Floats
 
 _SIGMAS = 6
 _FEW_LEVELS = 16
+_MOST_PAIRED = 512
 
 
 def departure_from_gaussian(probe: Floats, distances: Floats, n_samples: int) -> str | None:
@@ -30,7 +32,22 @@ def departure_from_gaussian(probe: Floats, distances: Floats, n_samples: int) ->
     ratio = float(np.mean((distances - n_features) ** 2)) / expected
     if abs(ratio - 1) > max(0.25, _SIGMAS * math.sqrt((2 + 12 / n_features) / n_rows)):
         return f"the samples' distances from the mean vary {ratio:.2g} times as much as a Gaussian's"
-    return None
+    if n_rows >= 8 * _FEW_LEVELS and entropy_ceilings(probe) is not None:
+        return f"no feature takes more than {_FEW_LEVELS} values"
+    return "some features depend on others in a curved way" if _has_curved_pairs(probe) else None
+
+
+def _has_curved_pairs(probe: Floats) -> bool:
+    """Whether a feature's magnitude follows another feature, or follows its magnitude, as no Gaussian's would."""
+    start = max(0, (probe.shape[1] - _MOST_PAIRED) // 2)
+    chosen = probe[:, start : start + _MOST_PAIRED].astype(np.float32)
+    centred = (part - part.mean(axis=0) for part in (chosen, np.abs(chosen)))
+    values, sizes = (part / np.maximum(np.linalg.norm(part, axis=0), 1e-12) for part in centred)
+    linear = sgemm(1, values, values, trans_a=1).clip(-1, 1)
+    expected = (linear * np.arcsin(linear) + np.sqrt(1 - linear**2) - 1) / (np.pi / 2 - 1)
+    odd, even = sgemm(1, values, sizes, trans_a=1), sgemm(1, sizes, sizes, trans_a=1) - expected
+    is_curved = np.maximum(np.abs(odd), np.abs(even)) > 9 / math.sqrt(len(probe))
+    return bool(is_curved.any(axis=0).mean() >= 0.05)
 
 
 def entropy_ceilings(probe: Floats) -> Floats | None:

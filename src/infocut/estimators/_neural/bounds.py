@@ -7,13 +7,12 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import logsumexp
 
-from infocut.core.arrays import Array
 from infocut.core.errors import whole_number
 from infocut.core.estimate import Estimate
-from infocut.core.observations import Observations
 from infocut.estimators._neural.base import Learning
 from infocut.estimators._neural.readout import LEARNING_NOTE, saturation
 from infocut.estimators._neural.runtime import find_device, repeatable_fit
+from infocut.estimators._neural.sources import Source
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,14 +28,14 @@ class MINE(Learning):
     _name: ClassVar[str] = "mine"
     device: str = "cpu"
 
-    def _learn(self, found: Observations, x: Array, y: Array, seed: int) -> Estimate:
+    def _learn(self, source: Source, seed: int) -> Estimate:
         from infocut.estimators._neural.fitting import fit
 
         with repeatable_fit():
-            values = fit("mine", x, y, find_device(self.device), seed).read_out()
+            values = fit("mine", source, find_device(self.device), seed).read_out()
         # This critic's scores are free up to a constant, so their mean says nothing.
-        failures = replace(values, direct_nats=values.dv_nats).failures(True, len(found))
-        return self._result(found, values.dv_nats, values.dv_stderr, notes=(LEARNING_NOTE,), failures=failures)
+        failures = replace(values, direct_nats=values.dv_nats).failures(True, len(source))
+        return self._result(source, values.dv_nats, values.dv_stderr, notes=(LEARNING_NOTE,), failures=failures)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,24 +57,24 @@ class InfoNCE(Learning):
     def __post_init__(self) -> None:
         whole_number(self.n_candidates, "n_candidates", minimum=2)
 
-    def _learn(self, found: Observations, x: Array, y: Array, seed: int) -> Estimate:
+    def _learn(self, source: Source, seed: int) -> Estimate:
         from infocut.estimators._neural.fitting import fit
 
         bounds, most_candidates = [], 0
         with repeatable_fit():
-            for joint, mismatched in fit("infonce", x, y, find_device(self.device), seed).test_blocks(
+            for joint, mismatched in fit("infonce", source, find_device(self.device), seed).test_blocks(
                 self.n_candidates
             ):
                 n_candidates = mismatched.shape[1] + 1
                 bounds.append(math.log(n_candidates) + joint - np.logaddexp(joint, logsumexp(mismatched, axis=1)))
                 most_candidates = max(most_candidates, n_candidates)
         terms, ceiling = np.concatenate(bounds).astype(np.float64), math.log(most_candidates)
-        failures = saturation(terms.mean(), len(found))
+        failures = saturation(terms.mean(), len(source))
         if terms.mean() > max(ceiling - 2, ceiling / 2):
             failures += (
                 f"The bound is near its ceiling of ln N = {ceiling:.2f} nats. Use more candidates and samples.",
             )
         stderr = terms.std(ddof=1) / math.sqrt(len(terms))
         return self._result(
-            found, terms.mean(), stderr, notes=(LEARNING_NOTE,), failures=failures, details={"ceiling_nats": ceiling}
+            source, terms.mean(), stderr, notes=(LEARNING_NOTE,), failures=failures, details={"ceiling_nats": ceiling}
         )

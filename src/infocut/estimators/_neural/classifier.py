@@ -3,14 +3,13 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Literal
 
-from infocut.core.arrays import Array
 from infocut.core.errors import InputError
 from infocut.core.estimate import Estimate
-from infocut.core.observations import Observations
 from infocut.estimators._neural.base import Learning
 from infocut.estimators._neural.foreign import fit_and_read_out
 from infocut.estimators._neural.readout import LEARNING_NOTE
 from infocut.estimators._neural.runtime import find_device, repeatable_fit
+from infocut.estimators._neural.sources import InMemory, Source
 
 
 @dataclass(frozen=True)
@@ -65,24 +64,28 @@ class Classifier(Learning):
         """
         return cls(recipe="paper", readout=readout, device=device)
 
+    @property
+    def _can_stream(self) -> bool:
+        return self.model is None
+
     def _require_runtime(self) -> None:
         if self.model is None:
             super()._require_runtime()
 
-    def _learn(self, found: Observations, x: Array, y: Array, seed: int) -> Estimate:
-        if self.model is None:
+    def _learn(self, source: Source, seed: int) -> Estimate:
+        if self.model is not None and isinstance(source, InMemory):
+            values = fit_and_read_out(self.model, source.x, source.y, seed)
+        else:
             from infocut.estimators._neural.fitting import fit
 
             with repeatable_fit():
-                values = fit(self.recipe, x, y, find_device(self.device), seed).read_out()
-        else:
-            values = fit_and_read_out(self.model, x, y, seed)
+                values = fit(self.recipe, source, find_device(self.device), seed).read_out()
         is_dv = self.readout == "dv"
         return self._result(
-            found,
+            source,
             values.dv_nats if is_dv else values.direct_nats,
             values.dv_stderr if is_dv else values.direct_stderr,
             notes=(LEARNING_NOTE,),
-            failures=values.failures(is_dv, len(found)),
+            failures=values.failures(is_dv, len(source)),
             details={"direct_nats": values.direct_nats, "dv_nats": values.dv_nats},
         )

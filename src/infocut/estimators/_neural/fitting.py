@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from infocut.core.arrays import Array
 from infocut.core.errors import InputError
 from infocut.core.seeds import child_seed
 from infocut.estimators._neural.critics import Critic
 from infocut.estimators._neural.readout import Block, Readout, read_out
 from infocut.estimators._neural.recipes import RECIPES
-from infocut.estimators._neural.training import Pair, score_blocks, train
+from infocut.estimators._neural.sources import Source
+from infocut.estimators._neural.training import Pair, moved, score_blocks, train
 
 _BLOCK_ROWS = 1000
 _NEGATIVES_PER_SAMPLE = 64
@@ -43,14 +43,11 @@ class Trained:
         return read_out(self.test_blocks(block_rows), cap)
 
 
-def fit(recipe_name: str, x: Array, y: Array, device: torch.device, seed: int) -> Trained:
+def fit(recipe_name: str, source: Source, device: torch.device, seed: int) -> Trained:
     recipe = RECIPES[recipe_name]
-    held_out = [round(share * len(x)) for share in (recipe.validation_share, recipe.test_share)]
-    counts = [len(x) - sum(held_out), *held_out]
-    order = np.random.default_rng(child_seed(seed, 0)).permutation(len(x))
-    parts = recipe.prepare(x, y, order, counts[0])
-    training, validation, test = zip(*(part.to(device).split(counts) for part in parts), strict=True)
+    split = source.split((recipe.validation_share, recipe.test_share), recipe.prepare, child_seed(seed, 0))
     generator = torch.Generator().manual_seed(child_seed(seed, 1))
-    plan = recipe.plan(training, generator)
-    train(plan, training, validation, generator)
+    plan = recipe.plan(split, device, generator)
+    train(plan, split, device, generator)
+    validation, test = (moved(pair, device) for pair in split.held_out())
     return Trained(plan.critic, validation, test, recipe.caps_scores)

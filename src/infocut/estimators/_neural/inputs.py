@@ -1,5 +1,7 @@
 """Putting one part of the samples on a scale that a network can learn from."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -7,54 +9,66 @@ from torch import Tensor
 from infocut.core.arrays import Array, Ints
 from infocut.core.samples import batch_rows
 
-# Statistics come from the first rows of the shuffled order, which are all for training.
 _ROWS_FOR_STATISTICS = 4096
 _MOST_COMPONENTS = 32
 # In units of one feature's variance.
 _DOMINANT_VARIANCE = 4.0
 
 
-def _gather(part: Array, order: Ints, centre: Array | float, scale: Array | float, extra: int = 0) -> Tensor:
-    """Rows in `order` as float32, with `extra` spare columns. Centring comes first, to keep precision."""
-    gathered = np.zeros((len(order), part.shape[1] + extra), dtype=np.float32)
-    step = batch_rows(part.shape[1:])
-    precision = np.result_type(part.dtype, np.float32)
-    centre, factor = np.asarray(centre, precision), np.asarray(1 / scale, precision)
-    for start in range(0, len(order), step):
-        rows = part[order[start : start + step]]
-        np.multiply(rows - centre, factor, out=gathered[start : start + step, : part.shape[1]])
-    return torch.from_numpy(gathered)
+@dataclass(frozen=True)
+class Scaler:
+    centre: Array
+    scale: Array
+    # Dominant principal directions and their variances, if the features are to be conditioned.
+    components: tuple[Tensor, Tensor] | None = None
+
+    @property
+    def width(self) -> int:
+        return len(self.centre) + (len(self.components[1]) if self.components else 0)
+
+    def __call__(self, part: Array, order: Ints) -> Tensor:
+        """Rows in `order` as float32. Centring comes first, to keep precision."""
+        n_features, step = part.shape[1], batch_rows(part.shape[1:])
+        gathered = np.zeros((len(order), self.width), dtype=np.float32)
+        precision = np.result_type(part.dtype, np.float32)
+        centre, factor = self.centre.astype(precision), (1 / self.scale).astype(precision)
+        for start in range(0, len(order), step):
+            np.multiply(
+                part[order[start : start + step]] - centre, factor, out=gathered[start : start + step, :n_features]
+            )
+        features = torch.from_numpy(gathered)
+        if self.components is None:
+            return features
+        directions, variances = self.components
+        if len(variances):
+            for rows in features.split(_ROWS_FOR_STATISTICS):
+                components = rows[:, :n_features] @ directions
+                rows[:, :n_features].addmm_(components * (variances.rsqrt() - 1), directions.T)
+                rows[:, n_features:] = components * variances.rsqrt()
+        # A far outlier would decide a whole batch's gradient.
+        return features.clamp_(-10, 10)
 
 
-def as_in_paper(x: Array, y: Array, order: Ints, n_training: int) -> tuple[Tensor, Tensor]:
+def as_in_paper(x: Array, y: Array, training_rows: Ints) -> tuple[Scaler, Scaler]:
     """Intensities scaled to [0, 1], and signed values as they are."""
     is_intensity = min(x.min(), y.min()) >= 0
-    scale = max(float(x.max()), float(y.max()), 1.0) if is_intensity else 1.0
-    return _gather(x, order, 0.0, scale), _gather(y, order, 0.0, scale)
+    scale = np.array(max(float(x.max()), float(y.max()), 1.0) if is_intensity else 1.0)
+    return Scaler(np.zeros(x.shape[1]), scale), Scaler(np.zeros(y.shape[1]), scale)
 
 
-def conditioned(x: Array, y: Array, order: Ints, n_training: int) -> tuple[Tensor, Tensor]:
+def conditioned(x: Array, y: Array, training_rows: Ints) -> tuple[Scaler, Scaler]:
     """Standardised features, with each dominant principal component moved to a feature of its own.
 
     A factor that all features share would otherwise swamp the gradients, and would need a dense
     set of weights where training favours sparse ones.
     """
-    return _condition(x, order, n_training), _condition(y, order, n_training)
+    rows = training_rows[:_ROWS_FOR_STATISTICS]
+    return _condition(x[rows].astype(np.float64)), _condition(y[rows].astype(np.float64))
 
 
-def _condition(part: Array, order: Ints, n_training: int) -> Tensor:
-    known = part[order[: min(n_training, _ROWS_FOR_STATISTICS)]].astype(np.float64)
+def _condition(known: Array) -> Scaler:
     centre, scale = known.mean(axis=0), _spread(known)
-    directions, variances = _dominant_components(torch.from_numpy((known - centre) / scale).float())
-    n_features = part.shape[1]
-    features = _gather(part, order, centre, scale, extra=len(variances))
-    if len(variances):
-        for rows in features.split(_ROWS_FOR_STATISTICS):
-            components = rows[:, :n_features] @ directions
-            rows[:, :n_features].addmm_(components * (variances.rsqrt() - 1), directions.T)
-            rows[:, n_features:] = components * variances.rsqrt()
-    # A far outlier would decide a whole batch's gradient.
-    return features.clamp_(-10, 10)
+    return Scaler(centre, scale, _dominant_components(torch.from_numpy((known - centre) / scale).float()))
 
 
 def _spread(rows: Array) -> Array:

@@ -53,7 +53,7 @@ def saturation(nats: float, n_samples: int) -> tuple[str, ...]:
         return ()
     return (
         f"The estimate is near a trained model's ceiling of about ln n = {math.log(n_samples):.1f} nats, where it "
-        "stops following the true MI. Compare it with the Gaussian estimator.",
+        "stops following the true MI. Compare it with the chain or the Gaussian estimator.",
     )
 
 

@@ -11,39 +11,46 @@ from torch.nn.functional import softshrink
 from infocut.core.arrays import Array, Ints
 from infocut.estimators._neural import inputs, objectives
 from infocut.estimators._neural.critics import DenseCritic, DistanceCritic
-from infocut.estimators._neural.training import Pair, Plan
+from infocut.estimators._neural.sources import Split
+from infocut.estimators._neural.training import Plan
 
 
 @dataclass(frozen=True)
 class Recipe:
     validation_share: float
     test_share: float
-    prepare: Callable[[Array, Array, Ints, int], Pair]
-    plan: Callable[[Pair, torch.Generator], Plan]
+    prepare: Callable[[Array, Array, Ints], tuple[inputs.Scaler, inputs.Scaler]]
+    plan: Callable[[Split, torch.device, torch.Generator], Plan]
     caps_scores: bool
 
 
-def _paper_plan(training: Pair, generator: torch.Generator) -> Plan:
-    a, b = training
-    critic = DenseCritic(a.shape[1], b.shape[1], 256, generator).to(a.device)
+def _paper_plan(split: Split, device: torch.device, generator: torch.Generator) -> Plan:
+    critic = DenseCritic(*split.widths, 256, generator).to(device)
     # alpha and eps are Keras's defaults, which the authors used.
     optimizer = torch.optim.RMSprop(critic.parameters(), lr=1e-3, alpha=0.9, eps=1e-7)
     return Plan(
-        critic, objectives.cross_entropy, optimizer.step, batch_size=min(64, len(a)), max_epochs=1000, patience=20
+        critic,
+        objectives.cross_entropy,
+        optimizer.step,
+        batch_size=min(64, split.n_training),
+        max_epochs=1000,
+        patience=20,
     )
 
 
 _PEAK_RATE = 6e-3
 _WARM_UP_SHARE = 0.15
-_LEAST_EPOCHS, _LEAST_STEPS = 5, 1000
+# Five epochs, or as many as keep the number of steps in this range.
+_USUAL_EPOCHS, _LEAST_STEPS, _ENOUGH_STEPS = 5, 1000, 7000
 
 
-def _tuned_plan(make_loss: Callable[[int], objectives.Loss], training: Pair, generator: torch.Generator) -> Plan:
-    a, b = training
-    critic = DistanceCritic(a.shape[1], b.shape[1], n_code=96, n_hidden=64, generator=generator).to(a.device)
-    batch_size = min(256, max(16, len(a) // 16))
-    steps_per_epoch = len(a) // batch_size
-    n_epochs = max(_LEAST_EPOCHS, math.ceil(_LEAST_STEPS / steps_per_epoch))
+def _tuned_plan(
+    make_loss: Callable[[int], objectives.Loss], split: Split, device: torch.device, generator: torch.Generator
+) -> Plan:
+    critic = DistanceCritic(*split.widths, n_code=96, n_hidden=64, generator=generator).to(device)
+    batch_size = min(256, max(16, split.n_training // 16))
+    steps_per_epoch = split.n_training // batch_size
+    n_epochs = math.ceil(min(max(_USUAL_EPOCHS * steps_per_epoch, _LEAST_STEPS), _ENOUGH_STEPS) / steps_per_epoch)
     # Codes agree closely only once their rate has fallen, so the weights on their distance keep the peak rate.
     scheduled = [*critic.encoder_a.parameters(), *critic.encoder_b.parameters()]
     groups = [{"params": scheduled}, {"params": [critic.log_weight]}]

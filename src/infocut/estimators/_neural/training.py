@@ -10,6 +10,7 @@ from torch import Tensor
 
 from infocut.estimators._neural.critics import Critic
 from infocut.estimators._neural.objectives import Loss
+from infocut.estimators._neural.sources import Split
 
 Pair = tuple[Tensor, Tensor]
 
@@ -28,22 +29,29 @@ class Plan:
     patience: int
 
 
-def train(plan: Plan, training: Pair, validation: Pair, generator: torch.Generator) -> None:
+def train(plan: Plan, split: Split, device: torch.device, generator: torch.Generator) -> None:
     """Leave the critic with the weights that had the least validation loss."""
-    critic, (a, b) = plan.critic, training
+    critic = plan.critic
     best_loss, best_epoch, best_weights = math.inf, 0, copy.deepcopy(critic.state_dict())
     for epoch in range(plan.max_epochs):
-        order = torch.randperm(len(a), generator=generator).to(a.device)
-        for rows in order[: len(a) - len(a) % plan.batch_size].split(plan.batch_size):
-            critic.zero_grad()
-            plan.loss(*critic(a.index_select(0, rows), b.index_select(0, rows), 1)).backward()
-            plan.step()
+        for piece in split.training():
+            a, b = moved(piece, device)
+            order = torch.randperm(len(a), generator=generator).to(device)
+            for rows in order[: len(a) - len(a) % plan.batch_size].view(-1, plan.batch_size):
+                critic.zero_grad()
+                plan.loss(*critic(a.index_select(0, rows), b.index_select(0, rows), 1)).backward()
+                plan.step()
+        validation = moved(split.held_out()[0], device)
         loss = sum(plan.loss(*scores).item() for scores in score_blocks(critic, validation, 256, 1))
         if loss < best_loss:
             best_loss, best_epoch, best_weights = loss, epoch, copy.deepcopy(critic.state_dict())
         elif epoch - best_epoch >= plan.patience:
             break
     critic.load_state_dict(best_weights)
+
+
+def moved(pair: Pair, device: torch.device) -> Pair:
+    return pair[0].to(device), pair[1].to(device)
 
 
 @torch.no_grad()

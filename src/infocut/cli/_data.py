@@ -1,0 +1,77 @@
+"""What the commands that read samples share."""
+
+from typing import Any
+
+import click
+
+from infocut import fields
+from infocut.cli import _tables
+from infocut.cli._options import parse_shape
+from infocut.cli._output import together
+from infocut.core.errors import InputError
+from infocut.io import Samples, read_samples
+
+_FIELD_PREFIX = "field:"
+_FIELD_SAMPLES = 70_000
+_FILE_OPTIONS = ("key", "crop", "color", "channel_axis", "drop", "window")
+
+FIELDS_HELP = "\b\nFields:\n" + ",\n".join(
+    ", ".join(fields.PRESETS[i : i + 4]) for i in range(0, len(fields.PRESETS), 4)
+)
+data_options = together(
+    click.argument("data", nargs=-1, required=True),
+    click.option("--shape", callback=parse_shape, help="The grid of a field or of flat rows, such as 28x28."),
+    click.option("--crop", callback=parse_shape, help="Keep each sample's centre, such as 28x28."),
+    click.option(
+        "--color/--gray", " /--grey", default=None, help="Keep channels together, or take luminance (default)."
+    ),
+    click.option("--channel-axis", help="An array's axis of channels (0 holds the samples), auto or none."),
+    click.option("--key", multiple=True, help="The array to read from an .npz file. Repeat it to join several."),
+    click.option(
+        "--window", type=click.IntRange(min=2), help="Cut text, or one long array, into samples of this length."
+    ),
+    click.option("--tokens", is_flag=True, help="The values are labels without an order."),
+    click.option(
+        "--samples",
+        type=click.IntRange(min=1),
+        help=f"How many to pick at random from files, or to draw from a field (default {_FIELD_SAMPLES}).",
+    ),
+    click.option("--coupling", type=float, help="A field's coupling q, in place of the preset's."),
+    _tables.drop_option,
+    _tables.format_options,
+)
+
+
+def open_data(data: tuple[str, ...], options: dict[str, Any]) -> Samples:
+    return _open_field(data, options) if data[0].lower().startswith(_FIELD_PREFIX) else _open_files(data, options)
+
+
+def _open_field(data: tuple[str, ...], options: dict[str, Any]) -> Samples:
+    if len(data) > 1:
+        raise InputError(f"{data[0]} cannot be joined with other data. Scan one field at a time.")
+    for name in _FILE_OPTIONS:
+        if options[name]:
+            raise InputError(f"--{name.replace('_', '-')} is for files. A field takes --shape and --coupling.")
+    field = fields.preset(data[0][len(_FIELD_PREFIX) :], options["shape"], options["coupling"])
+    return field.stream(options["samples"] or _FIELD_SAMPLES, rng=options["seed"])
+
+
+def _open_files(data: tuple[str, ...], options: dict[str, Any]) -> Samples:
+    if options["coupling"] is not None:
+        raise InputError("--coupling is for a built-in field, such as field:neighbor.")
+    axis = (options["channel_axis"] or "auto").lower()
+    if axis not in ("auto", "none") and not axis.removeprefix("-").isdecimal():
+        raise InputError(f"--channel-axis must be a number such as -1, auto or none, not {axis!r}.")
+    return read_samples(
+        data,
+        key=options["key"],
+        shape=options["shape"],
+        channel_axis="auto" if axis == "auto" else None if axis == "none" else int(axis),
+        crop=options["crop"],
+        color=bool(options["color"]),
+        n_samples=options["samples"],
+        rng=options["seed"],
+        table_options=_tables.format_settings(options),
+        window=options["window"],
+        tokens=options["tokens"],
+    )

@@ -1,0 +1,37 @@
+"""One long sequence, of text or of tokens, cut into windows."""
+
+import unicodedata
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from infocut.core.arrays import Array
+from infocut.core.errors import InputError
+from infocut.core.samples import Samples, as_samples
+from infocut.io._numpy import open_npy
+from infocut.io._tables.cells import read_text
+
+
+def open_windows(paths: list[Path], kinds: list[str], length: int) -> list[Samples]:
+    """Windows do not overlap, and none spans two files."""
+    if set(kinds) == {"npy"}:
+        return [open_npy(path, window=length) for path in paths]
+    texts = []
+    for path, kind in zip(paths, kinds, strict=True):
+        if kind not in ("text", "gzipped text"):
+            raise InputError(f"Windows are cut from text files, or from 1-D .npy arrays, and {path} does not fit.")
+        text = read_text(path, is_gzipped=kind != "text").replace("\r\n", "\n").replace("\r", "\n")
+        texts.append(np.frombuffer(unicodedata.normalize("NFC", text).encode("utf-32-le"), "<u4"))
+    is_used = np.zeros(max(int(text.max(initial=0)) for text in texts) + 1, dtype=bool)
+    for text in texts:
+        is_used[text] = True
+    codes = (is_used.cumsum() - 1).astype(np.min_scalar_type(int(is_used.sum())))
+    return [_windows(codes[text], length, path) for text, path in zip(texts, paths, strict=True)]
+
+
+def _windows(codes: Array, length: int, path: Path) -> Samples:
+    if len(codes) < length:
+        raise InputError(f"{path} holds {len(codes):,} characters, fewer than one window of {length:,}.")
+    rows = codes[: len(codes) - len(codes) % length].reshape(-1, length)
+    return replace(as_samples(rows), source=str(path), _is_text=True)

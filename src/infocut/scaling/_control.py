@@ -1,0 +1,52 @@
+"""The shuffled control: the same values with no dependence left, on which an estimator must read 0."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from infocut.core.arrays import Array
+from infocut.core.estimate import Estimate
+from infocut.core.pools import shuffled_pools
+from infocut.core.samples import Samples, batch_rows
+from infocut.scaling._law import detection_threshold, without_bias
+from infocut.scaling._measure import MOST_VALUES_HELD
+
+# For an estimator that gives no error.
+_TYPICAL_ERROR = 0.005
+_LARGE_SHARE = 0.2
+
+
+def shuffle_sites(samples: Samples, grid: tuple[int, ...], seed: int) -> Samples:
+    """Each site's values in an order of their own. A site's channels stay together."""
+
+    def read() -> Iterator[Array]:
+        generator, step = np.random.default_rng(seed), batch_rows(samples.shape)
+        for pool in shuffled_pools(samples, MOST_VALUES_HELD, seed):
+            for site in pool.reshape(len(pool), math.prod(grid), -1).swapaxes(0, 1):
+                site[:] = site[generator.permutation(len(pool))]
+            yield from np.split(pool.reshape(-1, *samples.shape), range(step, len(pool), step))
+
+    return replace(samples, _read=read, _truth=None)
+
+
+def heed_control(estimates: Sequence[Estimate], controls: Sequence[Estimate]) -> list[Estimate]:
+    """Note where the control does not read 0, and distrust the cuts where that is much of the value."""
+    threshold = detection_threshold(len(controls))
+    fails = [not abs(each.nats) <= threshold * (each.stderr or _TYPICAL_ERROR) for each in controls]
+    worst = max((each.nats for each, failed in zip(controls, fails, strict=True) if failed), key=abs, default=0.0)
+    note = (
+        f"The shuffled control must read 0, and reads up to {worst:.2g} nats, so the estimator is biased by about as "
+        "much on these data. Use more samples or another estimator."
+    )
+    return [
+        replace(
+            each,
+            notes=(*each.notes, note),
+            reliable=each.reliable and abs(without_bias(control)) < _LARGE_SHARE * abs(without_bias(each)),
+        )
+        if failed
+        else each
+        for each, control, failed in zip(estimates, controls, fails, strict=True)
+    ]
