@@ -26,7 +26,7 @@ def read_columns(data: Any, name: str) -> Columns:
         return join_columns([read_columns(data[key], f"Column {key!r} of {name}") for key in data.columns], name)
     is_missing = _declared_gaps(data)
     is_category = str(getattr(data, "dtype", "")).lower().startswith(("categ", "enum"))
-    array = _as_array(data, name)
+    array = as_cells(data, name)
     if array.ndim == 0 or array.size == 0:
         raise InputError(f"{name} is empty or a single value. Pass one row for each sample.")
     array = array.reshape(len(array), -1)
@@ -55,7 +55,7 @@ def _declared_gaps(data: Any) -> Bools | None:
     return np.asarray(data.isna()) if hasattr(data, "isna") else None
 
 
-def _as_array(data: Any, name: str) -> Array:
+def as_cells(data: Any, name: str) -> Array:
     if hasattr(data, "detach"):
         return as_numeric(data, name)
     try:

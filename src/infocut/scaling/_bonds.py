@@ -1,6 +1,7 @@
 """The least bond dimension that a network needs to carry a curve's MI (eqs. 12-14, 22)."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ from infocut.core.arrays import Floats
 from infocut.core.saving import Record
 from infocut.cuts import Cuts
 
-_NETWORKS = {"mps": graphs.mps, "tree": graphs.tree, "peps": graphs.peps}
+_NETWORKS: dict[str, Callable[[tuple[int, ...]], graphs.Network]] = {"mps": lambda grid: graphs.mps(math.prod(grid)), "tree": graphs.grid_tree, "peps": graphs.peps}
 # Any number below a lower bound is one too, and this one still fits a 64-bit integer.
 _LARGEST_REPORTED = 10**18
 

@@ -1,0 +1,69 @@
+"""Samples from any container, a feature at a time."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from infocut.core.arrays import NUMERIC_KINDS, Array, spell_shape
+from infocut.core.columns import as_cells, read_columns
+from infocut.core.errors import InputError
+from infocut.core.limits import require_few_features
+from infocut.core.samples import Samples, require_samples
+
+
+@dataclass(frozen=True)
+class Cells:
+    shape: tuple[int, ...]
+    names: tuple[str, ...]
+    n_rows: int
+    columns: Any
+    # Shape (features, samples), if the data are one array of numbers.
+    array: Array | None = None
+    is_text: bool = False
+
+    @classmethod
+    def of(cls, data: Any) -> "Cells":
+        if isinstance(data, Cells):
+            return data
+        if hasattr(data, "columns"):
+            names, n_rows = tuple(map(str, data.columns)), len(data)
+            require_samples((n_rows, len(names)), "data")
+            return cls((len(names),), names, n_rows, [data[key] for key in data.columns])
+        if isinstance(data, Samples):
+            require_few_features(math.prod(data.shape), data.source)
+        array = as_cells(data.to_array() if isinstance(data, Samples) else data, "data")
+        if np.ma.is_masked(data):
+            array = np.where(data.mask, np.nan if array.dtype.kind in NUMERIC_KINDS else np.array(None), array)
+        require_samples(array.shape, "data")
+        require_few_features(math.prod(array.shape[1:]), "data")
+        columns = np.ascontiguousarray(array.reshape(len(array), -1).T)
+        numbers = columns if array.dtype.kind in NUMERIC_KINDS else None
+        return cls(array.shape[1:], (), len(array), columns, numbers, isinstance(data, Samples) and data._is_text)
+
+    @property
+    def n_features(self) -> int:
+        return math.prod(self.shape)
+
+    def name(self, j: int) -> str:
+        return f"Column {self.names[j]!r}" if self.names else f"Feature {j}"
+
+    def like(self, shape: tuple[int, ...], names: tuple[str, ...]) -> "Cells":
+        """With a table's columns in the order of `names`."""
+        if names and self.names:
+            if absent := [name for name in names if name not in self.names]:
+                raise InputError(f"The data have no column {absent[0]!r}, which was there in fitting.")
+            return Cells(shape, names, self.n_rows, [self.columns[self.names.index(name)] for name in names])
+        if self.n_features != math.prod(shape):
+            raise InputError(f"The samples are {spell_shape(self.shape)}, and were {spell_shape(shape)} in fitting.")
+        return self
+
+    def column(self, j: int) -> tuple[Array, Array]:
+        """Numbers or text, and where they are missing."""
+        found = read_columns(self.columns[j], self.name(j))
+        if not found.is_label[0]:
+            return found.values[:, 0], found.is_missing
+        return np.asarray(self.columns[j]).astype(str), found.is_missing
+
+

@@ -1,0 +1,187 @@
+"""Orthonormal feature maps (eq. 18): each value becomes one of a few levels, and each level a basis vector."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from infocut.core.arrays import NUMERIC_KINDS, Array, Floats, Ints, spell_shape
+from infocut.core.columns import read_cells
+from infocut.core.errors import InputError, whole_number
+from infocut.core.limits import require_few_features
+from infocut.core.samples import Samples, require_samples
+from infocut.core.saving import Record
+from infocut.networks._cells import Cells
+
+if TYPE_CHECKING:
+    import polars as pl
+
+MISSING = -1
+MOST_LEVELS = 256
+_MOST_KEPT_BY_DEFAULT = 32
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Feature(Record):
+    """One feature's levels: the bins between `edges`, each with the value that stands for it; or its categories."""
+
+    edges: Floats
+    values: Floats
+    categories: tuple[str, ...] = ()
+    # Some bin held several values.
+    is_binned: bool = False
+    # The values are all that the feature can take.
+    is_exact: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.categories and len(self.edges) != len(self.values) - 1:
+            raise ValueError("a feature needs an edge between each two of its values")
+
+    def __len__(self) -> int:
+        return len(self.categories or self.values)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Encoding(Record):
+    """How values become levels, and levels values. Make one with `Encoding.fit`.
+
+    Attributes
+    ----------
+    shape : tuple of int
+        Of one sample.
+    names : tuple of str
+        A table's columns, or nothing for an array.
+    notes : tuple of str
+    """
+
+    shape: tuple[int, ...]
+    names: tuple[str, ...]
+    features: tuple[Feature, ...]
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def fit(cls, data: Any, levels: int | None = 2) -> "Encoding":
+        """Categories keep a level each, and so do numbers that take at most `levels` values. Others are binned.
+
+        Intensities (an array of bytes, or within [0, 1]) get bins of equal width, and other numbers bins of equal
+        count. With ``levels=None``, up to 32 whole numbers are kept, and anything else is split in two.
+
+        >>> Encoding.fit([[0, "u"], [7, "v"], [9, "u"], [2, "w"]]).encode([[8, "w"]]).tolist()
+        [[1, 2]]
+        """
+        if levels is not None and whole_number(levels, "levels", minimum=2) > MOST_LEVELS:
+            raise InputError(f"levels can be at most {MOST_LEVELS}, not {levels}.")
+        cells = Cells.of(data)
+        levels = MOST_LEVELS if cells.is_text else levels
+        shared = None if cells.array is None else _shared_feature(cells.array, levels)
+        features = [shared or _own_feature(*cells.column(j), levels, cells.name(j)) for j in range(cells.n_features)]
+        notes = []
+        if binned := [each for each in features if each.is_binned]:
+            how = f"at {', '.join(f'{edge:.4g}' for edge in shared.edges[:7])}" if shared else "of equal count"
+            notes.append(
+                f"{len(binned):,} of {len(features):,} features were put in up to {max(map(len, binned))} bins {how}. "
+                "All values concern the binned data. Raise levels to keep more."
+            )
+        if cells.is_text and notes:
+            raise InputError(f"The data have more than {MOST_LEVELS} different tokens. Merge the rare ones.")
+        return cls(shape=cells.shape, names=cells.names, features=tuple(features), notes=tuple(notes))
+
+    def __repr__(self) -> str:
+        return f"Encoding({spell_shape(self.shape)} features, up to {self.levels.max()} levels)"
+
+    @property
+    def levels(self) -> Ints:
+        """The number of levels of each feature."""
+        return np.array([len(feature) for feature in self.features])
+
+    def encode(self, data: Any) -> Array:
+        """Levels of shape (n_samples, *shape), with -1 where a value is missing."""
+        return self._codes(data).T.reshape(-1, *self.shape)
+
+    def decode(self, codes: Any) -> "Array | pl.DataFrame":
+        """The value that stands for each level: an array, or a polars frame for a table."""
+        codes = np.asarray(codes).reshape(-1, len(self.features))
+        if codes.dtype.kind not in "iu" or (codes < 0).any() or (codes >= self.levels).any():
+            raise InputError("Codes must be whole numbers from 0 to each feature's number of levels less 1.")
+        tables = [np.array(each.categories, dtype=object) if each.categories else each.values for each in self.features]
+        is_whole = [table.dtype != object and not (table % 1).any() and abs(table).max() < 2**53 for table in tables]
+        if self.names or all(is_whole):
+            tables = [table.astype(np.int64) if whole else table for table, whole in zip(tables, is_whole, strict=True)]
+        columns = [table[own] for table, own in zip(tables, codes.T, strict=True)]
+        if not self.names:
+            return np.stack(columns, axis=1).reshape(-1, *self.shape)
+        import polars as pl
+
+        return pl.DataFrame({name: column.tolist() for name, column in zip(self.names, columns, strict=True)})
+
+    def _codes(self, data: Any, *, whole: bool = False) -> Array:
+        """Shape (features, samples)."""
+        cells = Cells.of(data).like(self.shape, self.names)
+        codes = np.empty((len(self.features), cells.n_rows), dtype=np.int16)
+        for j, feature in enumerate(self.features):
+            values, gaps = cells.column(j)
+            codes[j] = _levels_of(feature, values, gaps, cells.name(j))
+            if gaps.any():
+                if whole:
+                    raise InputError(f"{cells.name(j)} has no value in row {gaps.argmax()}. Drop such rows for this.")
+                codes[j, gaps] = MISSING
+        return codes
+
+
+def _kept(distinct: Array, levels: int | None) -> bool:
+    return len(distinct) <= (levels or 2) or (levels is None and len(distinct) <= _MOST_KEPT_BY_DEFAULT and not (distinct % 1).any())
+
+
+def _exact(distinct: Array, *, is_exact: bool) -> Feature:
+    values = distinct.astype(np.float64)
+    return Feature(edges=(values[1:] + values[:-1]) / 2, values=values, is_exact=is_exact)
+
+
+def _shared_feature(array: Array, levels: int | None) -> Feature | None:
+    """A pixel that is never lit in these samples is still on the scale of the others."""
+    array = array.view(np.uint8) if array.dtype == bool else array
+    if len(np.unique(array[:, :64])) <= MOST_LEVELS + 1:
+        distinct = np.unique(np.concatenate([np.unique(column) for column in array]))
+        if _kept(distinct := distinct[np.isfinite(distinct)], levels) and len(distinct):
+            return _exact(distinct, is_exact=True)
+    low, high = float(np.fmin.reduce(array, axis=None)), float(np.fmax.reduce(array, axis=None))
+    is_intensity = (array.dtype == np.uint8 and high > _MOST_KEPT_BY_DEFAULT) or 0 <= low < high <= 1
+    if not is_intensity:
+        return None
+    return Feature(edges=np.linspace(low, high, (levels or 2) + 1)[1:-1], values=np.linspace(low, high, levels or 2), is_binned=True)
+
+
+def _own_feature(values: Array, gaps: Array, levels: int | None, name: str) -> Feature:
+    distinct, counts = np.unique(values[~gaps], return_counts=True)
+    if not len(distinct):
+        raise InputError(f"{name} has no values. Leave it out.")
+    if values.dtype.kind == "U":
+        if len(distinct) > MOST_LEVELS:
+            raise InputError(f"{name} has {len(distinct):,} categories, past the limit of {MOST_LEVELS}. Merge or drop it.")
+        return Feature(edges=np.zeros(0), values=np.zeros(0), categories=tuple(distinct.tolist()))
+    if _kept(distinct, levels):
+        return _exact(distinct, is_exact=False)
+    distinct, below = distinct.astype(np.float64), counts.cumsum()[:-1] / counts.sum()
+    # The gap between values that is nearest to each quantile, so that ties cannot leave one bin with everything.
+    starts = 1 + np.unique([np.abs(below - share).argmin() for share in np.arange(1, levels or 2) / (levels or 2)])
+    means = np.add.reduceat(distinct * counts, np.r_[0, starts]) / np.add.reduceat(counts, np.r_[0, starts])
+    return Feature(edges=(distinct[starts - 1] + distinct[starts]) / 2, values=means, is_binned=True)
+
+
+def _levels_of(feature: Feature, values: Array, gaps: Array, name: str) -> Array:
+    if gaps.all():
+        return np.zeros(len(values), dtype=np.int16)
+    if feature.categories:
+        known, values = np.array(feature.categories), values.astype(str)
+        codes = np.searchsorted(known, values).clip(max=len(known) - 1)
+    elif values.dtype.kind == "U":
+        raise InputError(f"{name} holds text, and held numbers in fitting.")
+    elif values.dtype == np.uint8:
+        known, codes = feature.values, np.searchsorted(feature.edges, np.arange(256)).astype(np.int16).take(values)
+    else:
+        known, codes = feature.values, np.searchsorted(feature.edges, values)
+    if (feature.categories or feature.is_exact) and (is_new := (known[codes] != values) & ~gaps).any():
+        raise InputError(f"{name} holds {values[is_new][0].item()!r}, which was never seen in fitting and has no level.")
+    return codes
