@@ -48,7 +48,9 @@ class Network:
     def capacity(self, cut: Cut | Any, bond: int, levels: int = 2) -> float:
         """The most nats that can cross a cut: the least sum of ln m over bonds and sites' own legs that parts it."""
         legs = np.column_stack([np.where(self._mask(cut), 0, 1), 2 + np.arange(self.n_sites)])
-        sizes = np.r_[np.full(len(self.bonds), whole_number(bond, "bond")), np.full(self.n_sites, whole_number(levels, "levels"))]
+        sizes = np.r_[
+            np.full(len(self.bonds), whole_number(bond, "bond")), np.full(self.n_sites, whole_number(levels, "levels"))
+        ]
         # Rounding up keeps it a bound.
         return _flow(np.vstack([2 + self.bonds, legs]), np.ceil(_UNITS_A_NAT * np.log(sizes))) / _UNITS_A_NAT
 
@@ -63,7 +65,7 @@ class Network:
         least = 0
         for cut, demand in zip(cuts, demands - 1e-9, strict=True):
             if self.capacity(cut, sizes[least], levels) < demand:
-                least = bisect.bisect_left(sizes, demand, least, key=lambda m: self.capacity(cut, m, levels))  # noqa: B023
+                least = bisect.bisect_left(sizes, demand, least, key=lambda m: self.capacity(cut, m, levels))
             if least == len(sizes):
                 raise InputError(
                     f"No bond lets sites of {levels} levels share {demand:.3g} nats across one of these cuts. Measure "
@@ -159,7 +161,9 @@ class Tree(Network):
                 yield (above, merge) if is_down else (merge, above)
             if is_down:
                 steps.append((above, merge, False))
-                steps += [(merge, child, True) for child in (self.children[merge] - self.n_sites).tolist() if child >= 0]
+                steps += [
+                    (merge, child, True) for child in (self.children[merge] - self.n_sites).tolist() if child >= 0
+                ]
 
     def shapes(self, sizes: Ints, levels: Ints) -> Ints:
         """Each tensor's shape, given each bond's size and each site's levels."""
@@ -173,7 +177,10 @@ class Tree(Network):
         for item, (left, right) in merges:
             legs[item] = min(legs[item], legs[left] * legs[right])
         for item, (left, right) in reversed(merges):
-            legs[left], legs[right] = min(legs[left], legs[item] * legs[right]), min(legs[right], legs[item] * legs[left])
+            legs[left], legs[right] = (
+                min(legs[left], legs[item] * legs[right]),
+                min(legs[right], legs[item] * legs[left]),
+            )
             for site in (child for child in (left, right) if 0 <= child < self.n_sites):
                 legs[site] = int(levels[site])
         return np.array(legs[self.n_sites : -1], dtype=np.int64)

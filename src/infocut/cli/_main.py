@@ -10,6 +10,7 @@ import click
 from infocut.cli._mi import mi
 from infocut.cli._rank import rank
 from infocut.cli._report import report
+from infocut.cli._reproduce import reproduce
 from infocut.cli._scan import scan
 from infocut.cli._select import select
 from infocut.cli._terminal import printable
@@ -17,7 +18,9 @@ from infocut.core.errors import InputError, MissingExtraError
 from infocut.core.version import VERSION
 
 
-@click.group(commands=[scan, mi, rank, select, report], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[scan, mi, rank, select, report, reproduce], context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(VERSION, prog_name="infocut")
 def commands() -> None:
     """Measure mutual information, and turn it into decisions."""

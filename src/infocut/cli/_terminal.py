@@ -5,11 +5,12 @@ from typing import Any
 
 from infocut.core.estimate import Estimate
 from infocut.measures import IndependenceTest
-from infocut.report import _features, _words
+from infocut.report import _features, _study, _words
 from infocut.scaling import ScalingCurve
 from infocut.selection import Ranking, Selection
+from infocut.study.results import Reproduction
 
-_TEXT_COLUMNS = ("Network", "Column", "Reading")
+_TEXT_COLUMNS = ("Network", "Column", "Reading", "Data")
 _MOST_ROWS = 100
 
 
@@ -59,6 +60,11 @@ def print_result(result: Any) -> None:
         _tabulate(columns, rows[:_MOST_ROWS])
         if len(rows) > _MOST_ROWS:
             say(f"{len(rows) - _MOST_ROWS:,} more rows are in the CSV, the JSON and the report.")
+    elif isinstance(result, Reproduction):
+        say(_study.headline(result), "bold")
+        _tabulate(*_study.table(result))
+        for line in (_study.LEGEND, *_study.findings(result)):
+            say(line)
     elif isinstance(result, IndependenceTest):
         _print_estimate(result.estimate)
         say(f"p = {result.pvalue:.3g}, from {result.n_resamples:,} resamples by {result.method}")

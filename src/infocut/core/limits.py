@@ -27,4 +27,6 @@ def require_memory(n_bytes: float, job: str, remedy: str) -> None:
     limit = container.read_text().strip() if container.is_file() else ""
     free = min(psutil.virtual_memory().available, int(limit) if limit.isdecimal() else math.inf)
     if n_bytes > free:
-        raise InputError(f"{job} needs about {n_bytes / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. {remedy}")
+        raise InputError(
+            f"{job} needs about {n_bytes / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. {remedy}"
+        )

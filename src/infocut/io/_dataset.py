@@ -17,6 +17,7 @@ from infocut.core.seeds import Seed, as_seed
 from infocut.io._formats import TABLE_FORMATS, format_of
 from infocut.io._idx import open_idx
 from infocut.io._images import list_images, open_images
+from infocut.io._named import SOURCES, named_set, open_named
 from infocut.io._numpy import open_npy, open_npz
 from infocut.io._pixels import centre_window, luminance
 from infocut.io._table import read_table, table_samples
@@ -46,6 +47,7 @@ def read_samples(
     Parameters
     ----------
     paths : path or list of paths
+        Or "mnist", "fashion-mnist" or "cifar10", which are downloaded once, with their training and test images joined.
     key : str or list of str
         Which arrays of an .npz file to read. By default, the one with the most axes.
     shape : tuple of int, optional
@@ -72,7 +74,7 @@ def read_samples(
     keys = [key] if isinstance(key, str) else list(key)
     centre, grid = _lengths(crop, "crop"), _lengths(shape, "shape")
     seed = as_seed(rng)
-    kinds = [format_of(path) for path in given]
+    kinds = [named_set(path) or format_of(path) for path in given]
     if table_options and not set(kinds) & set(TABLE_FORMATS):
         raise InputError(f"{', '.join(table_options)} applies to tables, and {given[0]} is not one.")
     if keys and "npz" not in kinds:
@@ -94,6 +96,8 @@ def read_samples(
             arrays.append(table_samples(read_table(path, **(table_options or {}))))
         elif kind == "npz":
             arrays += open_npz(path, keys)
+        elif kind in SOURCES:
+            arrays += open_named(kind)
         else:
             arrays.append(open_npy(path) if kind == "npy" else open_idx(path, is_gzipped=kind == "gzip"))
     parts = [_arrange(part, grid, channel_axis, centre, color) for part in arrays]
@@ -142,7 +146,9 @@ def _arrange(
                 f"which do not fill the shape {spell_shape(shape)}."
             )
         part = map_batches(part, lambda batch: batch.reshape(-1, *shape), shape)
-    if channel_axis == "auto":
+    if part._has_channels:
+        channel_axis = None
+    elif channel_axis == "auto":
         channel_axis = _likely_channel_axis(part.shape)
         if channel_axis is not None and part.shape[min(channel_axis, 0)] > 1:
             note = (
@@ -199,7 +205,7 @@ def _join(parts: list[Samples]) -> Samples:
                 yield batch
 
     notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
-    source = _name([part.source for part in parts])
+    source = _name(list(dict.fromkeys(part.source for part in parts)))
     return replace(first, _read=read, n_samples=sum(map(len, parts)), source=source, notes=notes)
 
 

@@ -65,5 +65,3 @@ class Cells:
         if not found.is_label[0]:
             return found.values[:, 0], found.is_missing
         return np.asarray(self.columns[j]).astype(str), found.is_missing
-
-

@@ -1,16 +1,12 @@
 """Orthonormal feature maps (eq. 18): each value becomes one of a few levels, and each level a basis vector."""
 
-import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from infocut.core.arrays import NUMERIC_KINDS, Array, Floats, Ints, spell_shape
-from infocut.core.columns import read_cells
+from infocut.core.arrays import Array, Floats, Ints, spell_shape
 from infocut.core.errors import InputError, whole_number
-from infocut.core.limits import require_few_features
-from infocut.core.samples import Samples, require_samples
 from infocut.core.saving import Record
 from infocut.networks._cells import Cells
 
@@ -131,7 +127,9 @@ class Encoding(Record):
 
 
 def _kept(distinct: Array, levels: int | None) -> bool:
-    return len(distinct) <= (levels or 2) or (levels is None and len(distinct) <= _MOST_KEPT_BY_DEFAULT and not (distinct % 1).any())
+    return len(distinct) <= (levels or 2) or (
+        levels is None and len(distinct) <= _MOST_KEPT_BY_DEFAULT and not (distinct % 1).any()
+    )
 
 
 def _exact(distinct: Array, *, is_exact: bool) -> Feature:
@@ -150,7 +148,11 @@ def _shared_feature(array: Array, levels: int | None) -> Feature | None:
     is_intensity = (array.dtype == np.uint8 and high > _MOST_KEPT_BY_DEFAULT) or 0 <= low < high <= 1
     if not is_intensity:
         return None
-    return Feature(edges=np.linspace(low, high, (levels or 2) + 1)[1:-1], values=np.linspace(low, high, levels or 2), is_binned=True)
+    return Feature(
+        edges=np.linspace(low, high, (levels or 2) + 1)[1:-1],
+        values=np.linspace(low, high, levels or 2),
+        is_binned=True,
+    )
 
 
 def _own_feature(values: Array, gaps: Array, levels: int | None, name: str) -> Feature:
@@ -159,7 +161,9 @@ def _own_feature(values: Array, gaps: Array, levels: int | None, name: str) -> F
         raise InputError(f"{name} has no values. Leave it out.")
     if values.dtype.kind == "U":
         if len(distinct) > MOST_LEVELS:
-            raise InputError(f"{name} has {len(distinct):,} categories, past the limit of {MOST_LEVELS}. Merge or drop it.")
+            raise InputError(
+                f"{name} has {len(distinct):,} categories, past the limit of {MOST_LEVELS}. Merge or drop it."
+            )
         return Feature(edges=np.zeros(0), values=np.zeros(0), categories=tuple(distinct.tolist()))
     if _kept(distinct, levels):
         return _exact(distinct, is_exact=False)
@@ -183,5 +187,7 @@ def _levels_of(feature: Feature, values: Array, gaps: Array, name: str) -> Array
     else:
         known, codes = feature.values, np.searchsorted(feature.edges, values)
     if (feature.categories or feature.is_exact) and (is_new := (known[codes] != values) & ~gaps).any():
-        raise InputError(f"{name} holds {values[is_new][0].item()!r}, which was never seen in fitting and has no level.")
+        raise InputError(
+            f"{name} holds {values[is_new][0].item()!r}, which was never seen in fitting and has no level."
+        )
     return codes

@@ -92,7 +92,9 @@ def sample_entanglement(data: Any, cut: Cut | Any, *, levels: int = 2) -> Estima
     for label in np.flatnonzero(~is_line):
         block = state[np.flatnonzero(of_row == label)][:, np.flatnonzero(of_column == label)]
         if min(block.shape) > _MOST_BLOCK_SIDE:
-            raise InputError(f"Over {_MOST_BLOCK_SIDE:,} patterns on each side are linked by samples. Use fewer samples.")
+            raise InputError(
+                f"Over {_MOST_BLOCK_SIDE:,} patterns on each side are linked by samples. Use fewer samples."
+            )
         block = block if block.shape[0] < block.shape[1] else block.T
         weights.append(linalg.eigvalsh((block @ block.T).toarray()).clip(min=0))
     nats = float(entr(np.concatenate(weights)).sum())

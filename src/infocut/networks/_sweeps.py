@@ -24,7 +24,10 @@ _NEGLIGIBLE_WEIGHT, _NEGLIGIBLE_GRADIENT = 1e-11, 1e-5
 
 def product_state(tree: Tree, codes: Array, levels: Ints) -> list[Floats]:
     """Independent features, with bonds of size 1."""
-    roots = [np.sqrt((np.bincount(own, minlength=n) + 1e-3) / (len(own) + 1e-3 * n)) for own, n in zip(codes, levels, strict=True)]
+    roots = [
+        np.sqrt((np.bincount(own, minlength=n) + 1e-3) / (len(own) + 1e-3 * n))
+        for own, n in zip(codes, levels, strict=True)
+    ]
     vectors = roots + [np.ones(1)] * len(tree.children)
     return [np.outer(vectors[left], vectors[right])[..., None] for left, right in tree.children]
 
@@ -44,7 +47,9 @@ def _as_tensor(matrix: Floats, like: Floats, leg: int) -> Floats:
 class Sweeper:
     """Between sweeps, every tensor but the root is an isometry from its children to its parent."""
 
-    def __init__(self, tree: Tree, tensors: list[Floats], codes: Array, levels: Ints, generator: np.random.Generator) -> None:
+    def __init__(
+        self, tree: Tree, tensors: list[Floats], codes: Array, levels: Ints, generator: np.random.Generator
+    ) -> None:
         self._tree, self.tensors, self._levels, self._generator = tree, list(tensors), levels, generator
         self.n_rows = codes.shape[1]
         self._codes = np.pad(codes, ((0, 0), (0, -self.n_rows % kernels.B)), mode="edge")
@@ -69,7 +74,11 @@ class Sweeper:
         item = n_sites + merge if leg == UP else self._tree.children[merge, leg]
         if item in (NOTHING, n_sites + len(self.tensors) - 1):
             return self._ones
-        return kernels.indicators(self._codes[item], self._levels[item]) if item < n_sites else self._messages[item - n_sites]
+        return (
+            kernels.indicators(self._codes[item], self._levels[item])
+            if item < n_sites
+            else self._messages[item - n_sites]
+        )
 
     def _others(self, merge: int, leg: int) -> tuple[Array, Array]:
         first, second = (self._message(merge, other) for other in range(3) if other != leg)
@@ -88,7 +97,9 @@ class Sweeper:
             momentum = max(np.vdot(descent, descent - before) / np.vdot(before, before), 0) if before.any() else 0
             direction, before = descent + momentum * direction, descent
             change = kernels.amplitudes(_single(direction), *messages)
-            step = self._line_search(psi, change, float(np.vdot(matrix, direction)), float(np.vdot(direction, direction)))
+            step = self._line_search(
+                psi, change, float(np.vdot(matrix, direction)), float(np.vdot(direction, direction))
+            )
             matrix = matrix + step * direction
             psi += np.float32(step) * change
         self.tensors[merge] = _as_tensor(matrix / np.linalg.norm(matrix), self.tensors[merge], leg)
@@ -123,7 +134,9 @@ class Sweeper:
             # Where the gradient asks for nothing, as beside a constant feature, carry on what the samples hold.
             for far in (self._others(there, into), near):
                 if len(basis) < n_kept + n_new:
-                    basis = np.vstack([basis, self._new_directions(basis, n_kept + n_new - len(basis), weights, near, far)])
+                    basis = np.vstack(
+                        [basis, self._new_directions(basis, n_kept + n_new - len(basis), weights, near, far)]
+                    )
             onward = np.pad(onward, ((0, len(basis) - n_kept), (0, 0)))
         self.tensors[here] = _as_tensor(basis, self.tensors[here], out)
         self.tensors[there] = _as_tensor(onward, self.tensors[there], into)

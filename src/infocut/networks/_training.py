@@ -30,7 +30,13 @@ class Trained:
 
 
 def train(
-    tree: Tree, levels: Ints, sizes: Ints, training: Array, held_out: Array, max_sweeps: int, generator: np.random.Generator
+    tree: Tree,
+    levels: Ints,
+    sizes: Ints,
+    training: Array,
+    held_out: Array,
+    max_sweeps: int,
+    generator: np.random.Generator,
 ) -> Trained:
     n_rows, is_checked = training.shape[1], held_out.shape[1] > 0
     entries = tree.shapes(sizes, levels).astype(float).prod(axis=1)
@@ -74,7 +80,11 @@ def train(
 
 
 def _pruned(
-    start: Callable[[list[Array]], Sweeper], best: list[Array], least: float, sizes: Ints, judged: Callable[[list[Array]], float]
+    start: Callable[[list[Array]], Sweeper],
+    best: list[Array],
+    least: float,
+    sizes: Ints,
+    judged: Callable[[list[Array]], float],
 ) -> list[Array]:
     """Shrink the bonds, harder each time, while the held-out samples agree."""
     sweeper, strengths = start(best), (0.1, 0.5, 1.5)

@@ -11,7 +11,11 @@ from infocut.core.arrays import Floats
 from infocut.core.saving import Record
 from infocut.cuts import Cuts
 
-_NETWORKS: dict[str, Callable[[tuple[int, ...]], graphs.Network]] = {"mps": lambda grid: graphs.mps(math.prod(grid)), "tree": graphs.grid_tree, "peps": graphs.peps}
+_NETWORKS: dict[str, Callable[[tuple[int, ...]], graphs.Network]] = {
+    "mps": lambda grid: graphs.mps(math.prod(grid)),
+    "tree": graphs.grid_tree,
+    "peps": graphs.peps,
+}
 # Any number below a lower bound is one too, and this one still fits a 64-bit integer.
 _LARGEST_REPORTED = 10**18
 

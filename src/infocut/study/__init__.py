@@ -1,0 +1,1 @@
+"""The paper's study, as `infocut reproduce` runs it."""
