@@ -1,6 +1,6 @@
 import sys
 
-from benchmarks import calibration, chain, classifier, features, gaussian, laws, pairs
+from benchmarks import calibration, chain, classifier, features, gaussian, laws, networks, pairs
 
 BENCHMARKS = {
     "gaussian-accuracy": gaussian.accuracy,
@@ -24,6 +24,12 @@ BENCHMARKS = {
     "first-call": features.first_call,
     "rank-growth": features.growth,
     "selection-accuracy": features.accuracy,
+    "born-published": networks.published,
+    "design-recovery": networks.recovery,
+    "design-mnist": networks.mnist_advice,
+    "design-shuffled": networks.shuffled_advice,
+    "design-nltcs": networks.nltcs_advice,
+    "mps-classifier": networks.classifier,
 }
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@ import time
 import tracemalloc
 from pathlib import Path
 
+import numpy as np
+
 from infocut.io import read_samples
 
 PICTURES = Path(__file__).parents[1] / "docs"
@@ -22,6 +24,10 @@ def images(name, **options):
         if not path.exists():
             raise FileNotFoundError(path)
     return read_samples(IMAGE_SETS[name], **options)
+
+
+def shared_arrays(name):
+    return np.load(_SHARED / name)
 
 
 def timed(function, *arguments, **options):

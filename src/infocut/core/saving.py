@@ -44,9 +44,14 @@ class Result(Record):
 
 def load_result(path: PathLike, kinds: tuple[type[Result], ...]) -> Any:
     try:
-        saved = json.loads(Path(path).read_bytes())
+        return parse_result(Path(path).read_bytes(), path, kinds)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def parse_result(text: bytes, path: PathLike, kinds: tuple[type[Result], ...]) -> Any:
+    try:
+        saved = json.loads(text)
     except (ValueError, RecursionError):
         raise InputError(f"{path} is not a saved infocut result: it is not complete JSON.") from None
     if not isinstance(saved, dict) or not isinstance(saved.get("format"), int):

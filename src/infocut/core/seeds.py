@@ -1,5 +1,7 @@
 """Seeds that do not depend on the order in which work is done."""
 
+from typing import Any
+
 import numpy as np
 
 from infocut.core.errors import whole_number
@@ -12,6 +14,13 @@ def as_seed(rng: Seed) -> int:
     if rng is None or isinstance(rng, np.random.Generator):
         return int(np.random.default_rng(rng).integers(2**53))
     return whole_number(rng, "rng", minimum=0)
+
+
+def seed_from(random_state: Any) -> int:
+    """The same for scikit-learn's `random_state`, except that None is 0, so that results repeat."""
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31 - 1))
+    return as_seed(0 if random_state is None else random_state)
 
 
 def child_seed(seed: int, *key: int) -> int:

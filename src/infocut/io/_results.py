@@ -1,16 +1,25 @@
 """Reading saved results."""
 
+from pathlib import Path
 from typing import Any
 
 from infocut.core.estimate import Estimate
 from infocut.core.files import PathLike
 from infocut.core.saving import load_result
+from infocut.io._streams import naming
 from infocut.measures import IndependenceTest
+from infocut.networks import Design, Training
+from infocut.networks._files import load_model
 from infocut.scaling import ScalingCurve
 from infocut.selection import MIMatrix, Ranking, Selection
 from infocut.study.results import Reproduction
 
 
 def load(path: PathLike) -> Any:
-    """Read a result that its `save` method, or a command's ``--output`` or ``--json``, wrote."""
-    return load_result(path, (Estimate, IndependenceTest, MIMatrix, Ranking, Selection, ScalingCurve, Reproduction))
+    """Read a result or a model that its `save` method, or a command's ``--output`` or ``--json``, wrote."""
+    with naming(str(path)), Path(path).open("rb") as stream:
+        is_archive = stream.read(2) == b"PK"
+    if is_archive:
+        return load_model(path)
+    results = (Estimate, IndependenceTest, MIMatrix, Ranking, Selection, ScalingCurve, Design, Training, Reproduction)
+    return load_result(path, results)

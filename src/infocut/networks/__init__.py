@@ -1,1 +1,55 @@
-"""x"""
+"""Designing and training tensor networks, and the entanglement that links them to MI."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from infocut.graphs import Network, Tree, grid_tree, mera, mps, peps, tree
+from infocut.networks._design import design
+from infocut.networks._encoding import Encoding
+from infocut.networks._entanglement import (
+    entanglement_entropy,
+    sample_entanglement,
+    schmidt_values,
+    sqrt_state,
+    tensor_train,
+)
+from infocut.networks._floor import nll_floor
+from infocut.networks._maps import cos_sin_map, linear_map
+from infocut.networks._results import Candidate, Design, Training
+
+if TYPE_CHECKING:
+    from infocut.networks._born import BornMachine
+    from infocut.networks._classifier import MPSClassifier
+
+__all__ = [
+    "BornMachine",
+    "Candidate",
+    "Design",
+    "Encoding",
+    "MPSClassifier",
+    "Network",
+    "Training",
+    "Tree",
+    "cos_sin_map",
+    "design",
+    "entanglement_entropy",
+    "grid_tree",
+    "linear_map",
+    "mera",
+    "mps",
+    "nll_floor",
+    "peps",
+    "sample_entanglement",
+    "schmidt_values",
+    "sqrt_state",
+    "tensor_train",
+    "tree",
+]
+# The models need scikit-learn and numba, which take seconds to import.
+_MODELS = {"BornMachine": "_born", "MPSClassifier": "_classifier"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODELS:
+        return getattr(import_module(f"{__name__}.{_MODELS[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

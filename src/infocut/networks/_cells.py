@@ -22,6 +22,7 @@ class Cells:
     # Shape (features, samples), if the data are one array of numbers.
     array: Array | None = None
     is_text: bool = False
+    source: str = "data"
 
     @classmethod
     def of(cls, data: Any) -> "Cells":
@@ -40,7 +41,8 @@ class Cells:
         require_few_features(math.prod(array.shape[1:]), "data")
         columns = np.ascontiguousarray(array.reshape(len(array), -1).T)
         numbers = columns if array.dtype.kind in NUMERIC_KINDS else None
-        return cls(array.shape[1:], (), len(array), columns, numbers, isinstance(data, Samples) and data._is_text)
+        origin = (data._is_text, data.source) if isinstance(data, Samples) else (False, "data")
+        return cls(array.shape[1:], (), len(array), columns, numbers, *origin)
 
     @property
     def n_features(self) -> int:

@@ -106,11 +106,27 @@ class Encoding(Record):
         if self.names or all(is_whole):
             tables = [table.astype(np.int64) if whole else table for table, whole in zip(tables, is_whole, strict=True)]
         columns = [table[own] for table, own in zip(tables, codes.T, strict=True)]
+        return self._joined(columns)
+
+    def _joined(self, columns: list[Array]) -> "Array | pl.DataFrame":
         if not self.names:
             return np.stack(columns, axis=1).reshape(-1, *self.shape)
         import polars as pl
 
         return pl.DataFrame({name: column.tolist() for name, column in zip(self.names, columns, strict=True)})
+
+    def _filled(self, cells: Cells, codes: Array) -> "Array | pl.DataFrame":
+        """The cells as they are, with the value that stands for its code in each gap."""
+        columns = []
+        for j, feature in enumerate(self.features):
+            values, gaps = cells.column(j)
+            drawn = (np.array(feature.categories, dtype=object) if feature.categories else feature.values)[codes[j]]
+            columns.append(drawn if gaps.all() else np.where(gaps, drawn, values))
+        return self._joined(columns)
+
+    def _spell(self, j: int, code: int) -> str:
+        feature = self.features[j]
+        return feature.categories[code] if feature.categories else f"{feature.values[code]:.4g}"
 
     def _codes(self, data: Any, *, whole: bool = False) -> Array:
         """Shape (features, samples)."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from infocut.core.arrays import Floats
 from infocut.core.errors import whole_number
-from infocut.core.seeds import as_seed
+from infocut.core.seeds import seed_from
 from infocut.selection._features import Features, read_target
 from infocut.selection._ranking import score_features
 
@@ -41,12 +41,6 @@ def mutual_info_regression(
 ) -> Floats:
     """Each column's MI with the numbers y, in nats. See `mutual_info_classif`."""
     return _scores(X, y, "auto", discrete_features, n_neighbors, random_state, n_jobs)
-
-
-def seed_from(random_state: Any) -> int:
-    if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(2**31 - 1))
-    return as_seed(0 if random_state is None else random_state)
 
 
 def _scores(

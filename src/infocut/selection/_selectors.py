@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from infocut.core.arrays import Bools, Ints
 from infocut.core.errors import InputError, whole_number
-from infocut.selection._compatible import seed_from
+from infocut.core.seeds import seed_from
 from infocut.selection._greedy import select_features
 from infocut.selection._ranking import rank_features
 

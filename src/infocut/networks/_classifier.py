@@ -1,0 +1,185 @@
+"""`MPSClassifier`."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import threadpool_limits
+
+from infocut.core.arrays import Array, Floats
+from infocut.core.errors import InputError, whole_number
+from infocut.core.files import PathLike
+from infocut.core.limits import require_few_features, require_memory
+from infocut.core.saving import Result
+from infocut.core.seeds import seed_from
+from infocut.networks._cells import Cells
+from infocut.networks._discriminant import BATCH, Discriminant
+from infocut.networks._encoding import Encoding
+from infocut.networks._files import save_model
+from infocut.networks._maps import cos_sin_map
+
+
+class MPSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A classifier whose weights are an MPS over the product of local feature maps (eq. 4).
+
+    It takes rows, images of shape (n_samples, height, width), or a data frame. Each number is scaled to [0, 1] by its
+    range in training, and each category of a frame's column is a site of its own.
+
+    Parameters
+    ----------
+    max_bond : int
+    feature_map : "cos-sin" or "linear"
+    pool : int
+        Average square blocks of pixels of this side first. Flat rows are taken to be square images.
+    n_epochs : int
+        Passes over the samples. Small data sets get more, to make 1,000 steps.
+    learning_rate : float
+        A multiple of a rate that is scaled to the network's size.
+    random_state : int or None
+
+    Attributes
+    ----------
+    classes_ : array
+    loss_curve_ : list of float
+        The mean cross-entropy of each epoch.
+    """
+
+    def __init__(
+        self,
+        max_bond: int = 20,
+        *,
+        feature_map: str = "cos-sin",
+        pool: int = 1,
+        n_epochs: int = 30,
+        learning_rate: float = 1.0,
+        random_state: Any = 0,
+    ) -> None:
+        self.max_bond = max_bond
+        self.feature_map = feature_map
+        self.pool = pool
+        self.n_epochs = n_epochs
+        self.learning_rate = learning_rate
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        bond, n_epochs = whole_number(self.max_bond, "max_bond"), whole_number(self.n_epochs, "n_epochs")
+        if self.feature_map not in ("cos-sin", "linear"):
+            raise InputError(f'feature_map must be "cos-sin" or "linear", not {self.feature_map!r}.')
+        if not isinstance(self.learning_rate, Real) or not 0 < float(self.learning_rate) < math.inf:
+            raise InputError(f"learning_rate must be a positive number, not {self.learning_rate!r}.")
+        encoding = Encoding.fit(X) if hasattr(X, "columns") else None
+        self._encoding = encoding if encoding and any(each.categories for each in encoding.features) else None
+        self._shape = tuple(np.asarray(X).shape[1:]) if encoding is None else ()
+        y = validate_data(self, y=y)
+        check_classification_targets(y)
+        values = self._values(X, reset=True)
+        if len(y) != len(values):
+            raise InputError(f"X has {len(values):,} samples, and y has {len(y):,}.")
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError("y has only one class, and a classifier needs two or more.")
+        n_sites, n_classes = values.shape[1], len(self.classes_)
+        require_few_features(n_sites, "X")
+        n_values = (2.0 * n_sites + n_classes) * bond * (4 * bond + 3 * BATCH) + 8 * values.size
+        require_memory(
+            4 * n_values, f"A bond of {bond:,} over {n_sites:,} sites", "Lower max_bond, or pool the pixels."
+        )
+        self._range = np.array([values.min(axis=0), values.max(axis=0)], dtype=np.float64)
+        if len(self._shape) > 1 or self.pool > 1:
+            # A pixel that is seldom lit is still on the scale of the others.
+            self._range[0], self._range[1] = self._range.min(), self._range.max()
+        generator = np.random.default_rng(seed_from(self.random_state))
+        self._model = Discriminant.start(n_sites, bond, n_classes, generator)
+        with threadpool_limits(1):
+            self.loss_curve_ = self._model.train(self._inputs(values), labels, n_epochs, self.learning_rate, generator)
+        return self
+
+    def _values(self, X: Any, *, reset: bool) -> Array:
+        """Shape (samples, sites), before scaling."""
+        if self._encoding:
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            cells = Cells.of(X)
+            codes = self._encoding._codes(cells, whole=True)
+            columns = [
+                np.eye(len(each))[codes[j]] if each.categories else cells.column(j)[0]
+                for j, each in enumerate(self._encoding.features)
+            ]
+            return np.column_stack(columns)
+        if len(self._shape) > 1:
+            X = np.reshape(X, (len(X), -1))
+        values, pool = validate_data(self, X, reset=reset), whole_number(self.pool, "pool")
+        if pool == 1:
+            return values
+        height, width = self._shape[:2] if len(self._shape) > 1 else (math.isqrt(values.shape[1]),) * 2
+        if height % pool or width % pool or (len(self._shape) < 2 and height * width != values.shape[1]):
+            raise InputError(f"pool={pool} needs images whose sides are multiples of it, or flat rows of square ones.")
+        blocks = values.reshape(len(values), height // pool, pool, width // pool, pool, -1)
+        return blocks.mean(axis=(2, 4), dtype=np.float32).reshape(len(values), -1)
+
+    def _inputs(self, values: Array) -> Array:
+        """Both maps span the same matrices A + t B, up to a positive factor."""
+        low, high = self._range
+        shares = ((values - low) / np.where(high > low, high - low, np.inf)).clip(0, 1).T.astype(np.float32)
+        if self.feature_map == "linear":
+            return shares
+        mapped = cos_sin_map(shares)
+        return mapped[..., 1] / mapped.sum(axis=-1)
+
+    def predict_proba(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return softmax(self._model.scores(self._inputs(self._values(X, reset=False))), axis=1)
+
+    def predict(self, X: Any) -> Array:
+        chosen = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[chosen]
+
+    def save(self, path: PathLike) -> None:
+        """Write the model with its scaling, as .npz without pickle. `infocut.load` reads it back."""
+        check_is_fitted(self)
+        settings = self.get_params()
+        header = SavedMPSClassifier(
+            settings=settings | {"random_state": self.random_state if isinstance(self.random_state, int) else None},
+            classes=tuple(self.classes_.tolist()),
+            names=tuple(getattr(self, "feature_names_in_", ())),
+            n_features=self.n_features_in_,
+            shape=self._shape,
+            encoding=self._encoding,
+            ranges=self._range,
+            bond=self._model.bond,
+            losses=tuple(self.loss_curve_),
+        )
+        save_model(path, header, [self._model.weights])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SavedMPSClassifier(Result):
+    settings: Mapping[str, Any]
+    classes: tuple[Any, ...]
+    names: tuple[str, ...]
+    n_features: int
+    shape: tuple[int, ...]
+    encoding: Encoding | None
+    ranges: Floats
+    bond: int
+    losses: tuple[float, ...]
+
+    def restore(self, weights: Array) -> MPSClassifier:
+        model = MPSClassifier(**self.settings)
+        model.classes_, model.loss_curve_, model.n_features_in_ = (
+            np.array(self.classes),
+            list(self.losses),
+            self.n_features,
+        )
+        if self.names:
+            model.feature_names_in_ = np.array(self.names, dtype=object)
+        model._shape, model._encoding, model._range = self.shape, self.encoding, self.ranges
+        model._model = Discriminant(weights.astype(np.float32), self.ranges.shape[-1], self.bond, len(self.classes))
+        model._model.parts(model._model.weights)
+        return model

@@ -1,0 +1,145 @@
+"""`infocut.design`."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from infocut import graphs
+from infocut.core.errors import InputError, whole_number
+from infocut.core.grids import long_axes
+from infocut.core.seeds import Seed, as_seed
+from infocut.core.version import VERSION
+from infocut.networks._cells import Cells
+from infocut.networks._encoding import Encoding
+from infocut.networks._results import Candidate, Design
+
+# Leads under this share of the dependence found are within the prediction's error.
+_MARGIN = 0.02
+# A candidate with this many times the parameters is no equal, whatever its loss.
+_SLACK = 1.25
+_FEW_ROWS = 500
+
+
+def design(
+    data: Any, *, levels: int | None = 2, max_bond: int = 16, max_parameters: int | None = None, rng: Seed = 0
+) -> Design:
+    """Search for the MPS order and the tree that fit the data's MI, and set them beside the usual ones.
+
+    Parameters
+    ----------
+    data : array of shape (n_samples, *grid), data frame, or samples from `infocut.io.read_samples`
+    levels : int or None
+        Bins for each numeric feature, as in `infocut.networks.Encoding.fit`.
+    max_bond : int
+    max_parameters : int, optional
+        A budget for each candidate, which is shared among its bonds by their MI.
+    rng : int, Generator or None
+
+    Examples
+    --------
+    >>> from infocut import fields
+    >>> chain = fields.markov_tree(6).sample(5000)
+    >>> order = design(chain[:, [3, 0, 5, 1, 4, 2]]).best.order.tolist()
+    >>> min(order, order[::-1])
+    [1, 3, 5, 0, 4, 2]
+    """
+    from threadpoolctl import threadpool_limits
+
+    from infocut.networks import _search as search
+    from infocut.networks._links import find_links
+    from infocut.networks._sizes import choose_sizes, count_parameters, predicted_loss
+
+    max_bond, seed, cells = whole_number(max_bond, "max_bond"), as_seed(rng), Cells.of(data)
+    budget = math.inf if max_parameters is None else whole_number(max_parameters, "max_parameters")
+    given, generator, encoding = graphs.mps(cells.n_features), np.random.default_rng(seed), Encoding.fit(cells, levels)
+    if budget < (least := count_parameters(given, given.usable(min(2, max_bond), encoding.levels), encoding.levels)):
+        raise InputError(
+            f"max_parameters must be at least {least:,}, which is an MPS with bonds of {min(2, max_bond)}."
+        )
+    links = find_links(
+        encoding._codes(cells, whole=True).take(generator.permutation(cells.n_rows), axis=1), encoding.levels
+    )
+
+    def sized(name: str, tree: graphs.Tree) -> Candidate:
+        demand = links.demand(tree)
+        sizes = choose_sizes(tree, demand, links.levels, max_bond, budget, cells.n_rows)
+        if not links.total:
+            # What shows in no small group of features may still be there.
+            fitting = (
+                m
+                for m in range(min(max_bond, 4096), 0, -1)
+                if count_parameters(tree, tree.usable(m, links.levels), links.levels) <= budget
+            )
+            sizes = tree.usable(next(fitting, 1), links.levels)
+        return Candidate(
+            name=name,
+            merges=tree.children,
+            bonds=sizes,
+            nats=demand.nats,
+            n_parameters=count_parameters(tree, sizes, links.levels),
+            predicted_loss=predicted_loss(tree, sizes, links, demand, cells.n_rows),
+            levels=levels,
+        )
+
+    grid = long_axes(cells.shape)
+    usual = {"given": given, "grid-tree": graphs.grid_tree(grid if len(grid) <= 3 else cells.n_features)}
+    if len(grid) > 1:
+        usual |= {"snake": graphs.mps(search.snake_order(grid)), "hilbert": graphs.mps(search.hilbert_order(grid))}
+    with threadpool_limits(1):
+        candidates = [sized(name, tree) for name, tree in usual.items()]
+        if links.total:
+            path = min((sized("searched-mps", tree) for tree in search.orders(links, generator)), key=_loss)
+            found = search.trees(links, [usual["grid-tree"], graphs.tree(path.order.tolist())], generator)
+            candidates += [path, min((sized("searched-tree", tree) for tree in found), key=_loss)]
+    ranked = sorted((each for each in candidates if each.n_parameters <= budget), key=_loss)
+    best, verdict = _judge(ranked, links.total)
+    notes = [*encoding.notes]
+    if cells.n_rows < _FEW_ROWS:
+        notes.append(f"{cells.n_rows:,} samples show only the strongest dependence.")
+    if (n_short := np.count_nonzero(best.nats > np.log(best.bonds) + 0.01)) > 0:
+        notes.append(
+            f"The MI exceeds ln m at {n_short:,} of its {len(best.bonds):,} bonds, by up to "
+            f"{(best.nats - np.log(best.bonds)).max():.2f} nats, so even this network will miss some of the dependence."
+        )
+    return Design(
+        candidates=(best, *(each for each in ranked if each is not best)),
+        is_decisive=best.name != "given",
+        verdict=verdict,
+        shape=cells.shape,
+        names=cells.names,
+        n_samples=cells.n_rows,
+        notes=tuple(notes),
+        settings={
+            "source": cells.source,
+            "levels": levels and int(levels),
+            "max_bond": max_bond,
+            "max_parameters": max_parameters and int(max_parameters),
+            "rng": seed,
+            "version": VERSION,
+        },
+    )
+
+
+def _loss(candidate: Candidate) -> float:
+    return candidate.predicted_loss
+
+
+def _judge(ranked: list[Candidate], total: float) -> tuple[Candidate, str]:
+    """Among those close to the best, the given order wins, and then any MPS, which more software can use."""
+    given = next(each for each in ranked if each.name == "given")
+    if not total:
+        return given, (
+            "Cannot tell: no small group of features shows any dependence. They are independent, or depend in a way "
+            "that only many together show, as a parity does. Keep the given order."
+        )
+    close = [each for each in ranked if each.predicted_loss <= ranked[0].predicted_loss + _MARGIN * total]
+    close = [each for each in close if each.n_parameters <= _SLACK * ranked[0].n_parameters]
+    if any(each is given for each in close):
+        return given, "Cannot tell: no candidate is predicted to do clearly better than the given order. Keep it."
+    best = next((each for each in close if each.kind == "mps"), close[0])
+    rivals = ", ".join(each.name for each in close if each is not best)
+    return best, (
+        f"Use {best.name}. It is predicted to lose {best.predicted_loss:.3g} nats a sample, where the given order loses "
+        f"{given.predicted_loss:.3g}." + f" Too close to tell from it: {rivals}." * bool(rivals)
+    )

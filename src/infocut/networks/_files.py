@@ -1,0 +1,45 @@
+"""Models as .npz files without pickle: `header` is a saved result's JSON, and `weights` every tensor's entries in turn."""
+
+import zipfile
+import zlib
+from typing import Any
+
+import numpy as np
+
+from infocut.core.arrays import Array
+from infocut.core.errors import InputError
+from infocut.core.files import PathLike, whole_file
+from infocut.core.limits import require_memory
+from infocut.core.saving import Result, parse_result
+
+
+def save_model(path: PathLike, header: Result, tensors: list[Array]) -> None:
+    with whole_file(path) as stream:
+        text = np.frombuffer(header.to_json().encode(), np.uint8)
+        np.savez(stream, header=text, weights=np.concatenate([tensor.ravel() for tensor in tensors]))
+
+
+def split_weights(weights: Array, shapes: Any) -> list[Array]:
+    counts = np.array([np.prod(shape) for shape in shapes])
+    if weights.shape != (counts.sum(),) or weights.dtype.kind != "f" or not np.isfinite(weights).all():
+        raise ValueError("its weights do not fit its network")
+    return [part.reshape(shape) for part, shape in zip(np.split(weights, counts.cumsum()[:-1]), shapes, strict=True)]
+
+
+def load_model(path: PathLike) -> Any:
+    from infocut.networks._born import SavedBornMachine
+    from infocut.networks._classifier import SavedMPSClassifier
+
+    try:
+        with np.load(path, allow_pickle=False) as archive:
+            if sorted(archive.files) != ["header", "weights"]:
+                raise InputError(f"{path} is not a saved infocut model. Open data with infocut.io.read_samples.")
+            require_memory(2 * sum(each.file_size for each in archive.zip.infolist()), f"Loading {path}", "Free some.")
+            text, weights = archive["header"].tobytes(), archive["weights"]
+        return parse_result(text, path, (SavedBornMachine, SavedMPSClassifier)).restore(weights)
+    except InputError:
+        raise
+    except (EOFError, OSError, ValueError, NotImplementedError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(
+            f"{path} is truncated or damaged: {str(error).splitlines()[0][:120] if str(error) else 'it ends early'}."
+        ) from None

@@ -1,0 +1,139 @@
+"""What designing and training a network report."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from infocut import graphs
+from infocut.core.arrays import Floats, Ints
+from infocut.core.saving import Record, Result
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class _Sized(Record):
+    merges: Ints
+    bonds: Ints
+    nats: Floats
+    n_parameters: int
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not len(self.tree.children) - 1 == len(self.bonds) == len(self.nats) or (self.bonds < 1).any():
+            raise ValueError("a network needs one size and one value for each bond")
+
+    @property
+    def tree(self) -> graphs.Tree:
+        return graphs.from_merges(self.merges)
+
+    @property
+    def kind(self) -> str:
+        """Either "mps" or "tree"."""
+        return "mps" if self.tree.is_mps else "tree"
+
+    @property
+    def order(self) -> Ints:
+        """The features, by their place in a flattened sample, along the MPS or the tree's leaves."""
+        return self.tree.order
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Candidate(_Sized):
+    """A network for the data. Pass it to `BornMachine` as its `structure`.
+
+    Attributes
+    ----------
+    name : str
+        "searched-mps", "searched-tree", "given" (raster order, on a grid), "snake", "hilbert" or "grid-tree".
+    bonds : array
+        The size of each bond. ``tree.sides()`` has the features that each one parts.
+    nats : array
+        The estimated MI of the encoded data across each bond.
+    n_parameters : int
+    predicted_loss : float
+        The nats a sample that it should lose to an ideal network. It ranks candidates, and is too rough for more.
+    """
+
+    name: str
+    predicted_loss: float
+    # Those that the design was made for.
+    levels: int | None
+
+    def __repr__(self) -> str:
+        return f"Candidate({self.name}, {self.n_parameters:,} parameters, predicted loss {self.predicted_loss:.3g})"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Design(Result):
+    """What `infocut.design` found.
+
+    Attributes
+    ----------
+    candidates : tuple of Candidate
+        The recommended one first, and then the rest from the least predicted loss.
+    is_decisive : bool
+        False means "cannot tell": nothing is clearly better than the given order, which is then `best`.
+    verdict : str
+    notes : tuple of str
+    """
+
+    candidates: tuple[Candidate, ...]
+    is_decisive: bool
+    verdict: str
+    shape: tuple[int, ...]
+    names: tuple[str, ...]
+    n_samples: int
+    notes: tuple[str, ...]
+    settings: Mapping[str, Any]
+
+    @property
+    def best(self) -> Candidate:
+        return self.candidates[0]
+
+    def __repr__(self) -> str:
+        return "\n  ".join(
+            [f"Design: {self.verdict}", *map(repr, self.candidates), *(f"Note: {note}" for note in self.notes)]
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Training(_Sized, Result):
+    """How a `BornMachine` came out. `infocut.report.write_report` draws it.
+
+    Attributes
+    ----------
+    training_nll, held_out_nll : float
+        In nats a sample. The held-out samples chose when to stop, so their value is a little hopeful.
+    history : array
+        The held-out NLL after each sweep, or the training NLL if none were held out.
+    bonds, allowed_bonds : array
+        Each bond's size, and the most that it could have had.
+    nats, least_nats : array
+        The MI of the encoded data across each bond: an estimate, and a counted floor.
+    entanglement : array
+        The model's, across each bond.
+    too_small, unused : array
+        The bonds whose limit is under what the data's MI needs; and those that have room, yet carry less than its floor.
+    notes : tuple of str
+    """
+
+    allowed_bonds: Ints
+    least_nats: Floats
+    entanglement: Floats
+    too_small: Ints
+    unused: Ints
+    training_nll: float
+    held_out_nll: float | None
+    history: Floats
+    # A few samples from the model: their levels, and for a table or a sequence their values.
+    examples: Ints
+    example_rows: tuple[tuple[str, ...], ...]
+    shape: tuple[int, ...]
+    names: tuple[str, ...]
+    n_samples: int
+    notes: tuple[str, ...]
+    settings: Mapping[str, Any]
+
+    def __repr__(self) -> str:
+        held_out = "" if self.held_out_nll is None else f", held-out {self.held_out_nll:.4f}"
+        headline = f"Training({self.kind}, {self.n_parameters:,} parameters, NLL {self.training_nll:.4f}{held_out})"
+        return "\n  Note: ".join([headline, *self.notes])

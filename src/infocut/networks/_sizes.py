@@ -1,0 +1,59 @@
+"""Sharing parameters among a tree's bonds, and predicting what that leaves of the links."""
+
+import math
+
+import numpy as np
+from scipy.optimize import minimize
+
+from infocut.core.arrays import Floats, Ints
+from infocut.graphs import Tree
+from infocut.networks._links import Demand, Links
+
+
+def count_parameters(tree: Tree, sizes: Ints, levels: Ints) -> int:
+    return int(tree.shapes(sizes, levels).prod(axis=1).sum())
+
+
+def predicted_loss(tree: Tree, sizes: Ints, links: Links, demand: Demand, n_rows: int) -> float:
+    """Nats lost in bonds that are too small, and to fitting each free parameter from `n_rows` samples."""
+    logs = np.log(sizes)
+    shares = np.where(logs > demand.enough - 1e-9, 1, np.tanh(logs / (demand.scale + 1e-12)))
+    return links.lost(tree, shares) + (count_parameters(tree, sizes, links.levels) - float(sizes @ sizes)) / (
+        2 * n_rows
+    )
+
+
+def choose_sizes(tree: Tree, demand: Demand, levels: Ints, max_bond: int, budget: float, n_rows: int) -> Ints:
+    """Each parameter has a price: the least is its cost in overfitting, and a budget raises that."""
+    most = tree.usable(
+        np.exp(demand.enough.clip(max=40)).round().clip(min=2).clip(max=max_bond).astype(np.int64), levels
+    )
+    bounds = np.log(np.column_stack([np.minimum(most, 2), most]))
+    legs = np.column_stack([tree.children, tree.n_sites + np.arange(len(tree.children))])
+    scale, logs = demand.scale + 1e-12, bounds[:, 0]
+
+    def cost(logs: Floats, price: float) -> tuple[float, Floats]:
+        every_leg, kept = np.r_[np.log(levels), logs, 0.0], np.tanh(logs / scale)
+        spent = price * np.exp(every_leg[legs].sum(axis=1))
+        slopes = np.bincount(legs.ravel() % len(every_leg), spent.repeat(3))[tree.n_sites : -1]
+        return spent.sum() - demand.stake @ kept, slopes - demand.stake * (1 - kept**2) / scale
+
+    def at(log_price: float) -> Ints:
+        nonlocal logs
+        logs = minimize(
+            cost, logs, (math.exp(log_price),), "L-BFGS-B", jac=True, bounds=bounds, options={"maxiter": 200}
+        ).x
+        return tree.usable(np.minimum(np.exp(logs) + 0.5, most).astype(np.int64), levels)
+
+    if not len(most):
+        return most
+    cheap, dear = -math.log(4 * n_rows), 0.0
+    if count_parameters(tree, sizes := at(cheap), levels) <= budget:
+        return sizes
+    sizes = tree.usable(np.minimum(most, 2), levels)
+    for _ in range(14):
+        found = at(middle := (cheap + dear) / 2)
+        cheap, dear, sizes = (
+            (cheap, middle, found) if count_parameters(tree, found, levels) <= budget else (middle, dear, sizes)
+        )
+    return sizes
