@@ -63,15 +63,7 @@ def design(
 
     def sized(name: str, tree: graphs.Tree) -> Candidate:
         demand = links.demand(tree)
-        sizes = choose_sizes(tree, demand, links.levels, max_bond, budget, cells.n_rows)
-        if not links.total:
-            # What shows in no small group of features may still be there.
-            fitting = (
-                m
-                for m in range(min(max_bond, 4096), 0, -1)
-                if count_parameters(tree, tree.usable(m, links.levels), links.levels) <= budget
-            )
-            sizes = tree.usable(next(fitting, 1), links.levels)
+        sizes = choose_sizes(tree, links, demand, min(max_bond, 2**20), budget, cells.n_rows)
         return Candidate(
             name=name,
             merges=tree.children,

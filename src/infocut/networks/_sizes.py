@@ -1,5 +1,6 @@
 """Sharing parameters among a tree's bonds, and predicting what that leaves of the links."""
 
+import bisect
 import math
 
 import numpy as np
@@ -11,23 +12,39 @@ from infocut.networks._links import Demand, Links
 
 
 def count_parameters(tree: Tree, sizes: Ints, levels: Ints) -> int:
-    return int(tree.shapes(sizes, levels).prod(axis=1).sum())
+    return int(tree.shapes(sizes, levels).astype(float).prod(axis=1).sum())
 
 
 def predicted_loss(tree: Tree, sizes: Ints, links: Links, demand: Demand, n_rows: int) -> float:
     """Nats lost in bonds that are too small, and to fitting each free parameter from `n_rows` samples."""
     logs = np.log(sizes)
     shares = np.where(logs > demand.enough - 1e-9, 1, np.tanh(logs / (demand.scale + 1e-12)))
-    return links.lost(tree, shares) + (count_parameters(tree, sizes, links.levels) - float(sizes @ sizes)) / (
+    return links.lost(tree, shares) + (count_parameters(tree, sizes, links.levels) - np.square(1.0 * sizes).sum()) / (
         2 * n_rows
     )
 
 
-def choose_sizes(tree: Tree, demand: Demand, levels: Ints, max_bond: int, budget: float, n_rows: int) -> Ints:
+def choose_sizes(tree: Tree, links: Links, demand: Demand, max_bond: int, budget: float, n_rows: int) -> Ints:
+    if not links.total:
+        # What shows in no small group of features may still be there.
+        return _even(tree, tree.usable(max_bond, links.levels), links.levels, budget)
+    enough = np.exp(demand.enough.clip(max=40)).round().clip(min=2).clip(max=max_bond).astype(np.int64)
+    most = tree.usable(enough, links.levels)
+    # Pricing treats each bond apart, and can starve one that many links must cross.
+    options = (_priced(tree, demand, most, links.levels, budget, n_rows), _even(tree, most, links.levels, budget))
+    return min(options, key=lambda sizes: predicted_loss(tree, sizes, links, demand, n_rows))
+
+
+def _even(tree: Tree, most: Ints, levels: Ints, budget: float) -> Ints:
+    def at(bond: int) -> Ints:
+        return tree.usable(np.minimum(most, bond), levels)
+
+    bonds = range(3, most.max(initial=0) + 1)
+    return at(2 + bisect.bisect_right(bonds, budget, key=lambda bond: count_parameters(tree, at(bond), levels)))
+
+
+def _priced(tree: Tree, demand: Demand, most: Ints, levels: Ints, budget: float, n_rows: int) -> Ints:
     """Each parameter has a price: the least is its cost in overfitting, and a budget raises that."""
-    most = tree.usable(
-        np.exp(demand.enough.clip(max=40)).round().clip(min=2).clip(max=max_bond).astype(np.int64), levels
-    )
     bounds = np.log(np.column_stack([np.minimum(most, 2), most]))
     legs = np.column_stack([tree.children, tree.n_sites + np.arange(len(tree.children))])
     scale, logs = demand.scale + 1e-12, bounds[:, 0]
