@@ -34,7 +34,13 @@ def recovery():
         entropy = np.log(n_states) + 99 * (entr([flip, 1 - flip]).sum() + flip * np.log(n_states - 1))
         best = infocut.design(data[:20_000], levels=n_states).best
         nlls = [-networks.BornMachine(each).fit(data[:20_000]).score(data[20_000:]) for each in (best, "mps")]
-        row(name, best.name, best.bonds.max(), f"{entropy:.2f}", *(f"{nll:.2f} ({nll / entropy - 1:+.1%})" for nll in nlls))
+        row(
+            name,
+            best.name,
+            best.bonds.max(),
+            f"{entropy:.2f}",
+            *(f"{nll:.2f} ({nll / entropy - 1:+.1%})" for nll in nlls),
+        )
 
 
 def _chow_liu(train, test):

@@ -251,7 +251,8 @@ def mera(shape: int | Sequence[int]) -> Network:
     """A binary MERA. Each layer halves the grid's longest axis, with a disentangler between neighbouring pairs."""
     grid = as_grid(shape)
     n_tensors = n_sites = math.prod(grid)
-    tops, bonds = np.arange(n_sites).reshape(grid), []
+    tops = np.arange(n_sites).reshape(grid)
+    bonds: list[Ints] = []
 
     def join(first: Ints, second: Ints) -> Ints:
         nonlocal n_tensors

@@ -8,6 +8,7 @@ from typing import NoReturn
 import click
 
 from infocut.cli._mi import mi
+from infocut.cli._networks import design, sample, train
 from infocut.cli._rank import rank
 from infocut.cli._report import report
 from infocut.cli._reproduce import reproduce
@@ -19,7 +20,8 @@ from infocut.core.version import VERSION
 
 
 @click.group(
-    commands=[scan, mi, rank, select, report, reproduce], context_settings={"help_option_names": ["-h", "--help"]}
+    commands=[scan, mi, rank, select, design, train, sample, report, reproduce],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(VERSION, prog_name="infocut")
 def commands() -> None:

@@ -27,9 +27,9 @@ def together(*decorators: Decorator) -> Decorator:
     return decorate
 
 
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the saved format in place of the table.")
 output_options = together(
-    click.option("--output", "-o", type=OUTPUT_FILE, help="Save the result as JSON."),
-    click.option("--json", "as_json", is_flag=True, help="Print the saved format in place of the table."),
+    click.option("--output", "-o", type=OUTPUT_FILE, help="Save the result as JSON."), json_option
 )
 
 

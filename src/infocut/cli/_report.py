@@ -7,6 +7,7 @@ import click
 from infocut.cli._options import OUTPUT_FILE, require_writable
 from infocut.cli._terminal import print_result
 from infocut.core.errors import InputError
+from infocut.core.saving import Result
 from infocut.io._results import load
 from infocut.report import write_report
 from infocut.report._page import Reportable
@@ -18,12 +19,12 @@ from infocut.selection import MIMatrix
 @click.option("--output", "-o", "--report", type=OUTPUT_FILE, help="Write one HTML report of them all.")
 @click.option("--json", "as_json", is_flag=True, help="Print each result in the saved format, one to a line.")
 def report(results: tuple[str, ...], output: Path | None, as_json: bool) -> None:
-    """Show saved results again, in the terminal or as an HTML report."""
+    """Show saved results or Born machines again, in the terminal or as an HTML report."""
     require_writable([output], results)
-    loaded = [load(path) for path in results]
+    loaded = [getattr(each, "training_", each) for each in map(load, results)]
     for path, result in zip(results, loaded, strict=True):
-        if output and not isinstance(result, Reportable):
-            raise InputError(f"{path} holds no scan, ranking or selection, and so has no report.")
+        if not isinstance(result, Reportable if output else Result):
+            raise InputError(f"{path} holds a saved {type(result).__name__}, which has no report.")
     if output:
         write_report(loaded, output)
     for result in loaded:

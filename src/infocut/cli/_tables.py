@@ -28,11 +28,11 @@ format_options = together(
     click.option("--header-row", type=click.IntRange(min=0), help="The header's row, from 1, or 0 for none."),
     click.option("--sheet", help="A workbook's sheet. By default, the largest."),
 )
-table_options = together(
-    format_options,
+type_options = together(
     click.option("--type", "types", multiple=True, metavar="COLUMN=TYPE", help="number, category or date. Repeatable."),
     click.option("--date-order", type=click.Choice(["day-first", "month-first"], case_sensitive=False)),
 )
+table_options = together(format_options, type_options)
 target_option = click.option("--target", "-t", required=True, metavar="COLUMN", help="The column to predict.")
 given_option = click.option("--given", multiple=True, metavar="COLUMN", help="Condition on a column. Repeatable.")
 seed_option = click.option("--seed", type=click.IntRange(min=0), default=0, help="For all that is random (default 0).")
@@ -82,7 +82,7 @@ def about_table(result: T, table: "Table", **settings: Any) -> T:
     """Add the reader's notes to a result, and the file's name where it has settings."""
     changes: dict[str, Any] = {"notes": (*table.notes, *result.notes)}  # type: ignore[attr-defined]
     if hasattr(result, "settings"):
-        changes["settings"] = {"source": table.source, **settings, **result.settings}
+        changes["settings"] = {**settings, **result.settings, "source": table.source}
     return replace(result, **changes)  # type: ignore[type-var]
 
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from infocut.core.estimate import Estimate
 from infocut.measures import IndependenceTest
-from infocut.report import _features, _study, _words
+from infocut.networks import Design, Training
+from infocut.report import _features, _networks, _study, _words
 from infocut.scaling import ScalingCurve
 from infocut.selection import Ranking, Selection
 from infocut.study.results import Reproduction
@@ -60,6 +61,13 @@ def print_result(result: Any) -> None:
         _tabulate(columns, rows[:_MOST_ROWS])
         if len(rows) > _MOST_ROWS:
             say(f"{len(rows) - _MOST_ROWS:,} more rows are in the CSV, the JSON and the report.")
+    elif isinstance(result, Design | Training):
+        say(_networks.subject(result))
+        _tabulate(*_networks.table(result))
+        say(_networks.headline(result), "bold")
+        say(_networks.lead(result))
+        if len(result.shape) == 1:
+            say(_networks.order(result))
     elif isinstance(result, Reproduction):
         say(_study.headline(result), "bold")
         _tabulate(*_study.table(result))

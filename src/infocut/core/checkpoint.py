@@ -102,9 +102,9 @@ def fingerprint(samples: Samples) -> str:
     for batch in samples.batches():
         if samples._truth is not None:
             # A field's first draws fix the rest. Their last bits vary between machines.
-            digest.update(np.rint(1000.0 * batch[:256]).astype("<i8", order="C"))
+            digest.update(np.rint(1000.0 * batch[:256]).astype("<i8", order="C").data)
             break
-        digest.update(np.ascontiguousarray(batch, dtype=batch.dtype.newbyteorder("<")))
+        digest.update(np.ascontiguousarray(batch, dtype=batch.dtype.newbyteorder("<")).data)
     return digest.hexdigest()
 
 
@@ -121,7 +121,7 @@ def describe(value: Any) -> str:
         settings = {name: own for name, (own, default) in parts.items() if describe(own) != describe(default)}
     elif hasattr(value, "get_params"):
         settings = value.get_params(deep=False)
-    elif type(value).__repr__ is object.__repr__:
+    elif repr(value) == object.__repr__(value):
         settings = {name: own for name, own in getattr(value, "__dict__", {}).items() if not name.startswith("_")}
     else:
         return repr(value)

@@ -38,6 +38,8 @@ class Samples:
     _has_channels: bool = field(default=False, repr=False)
     # The values are tokens, whose numbers have no order.
     _is_text: bool = field(default=False, repr=False)
+    # For text, the character that each token stands for.
+    _alphabet: tuple[str, ...] = field(default=(), repr=False)
     # Maps cuts to their true MI, where that is known.
     _truth: Callable[[Any], Floats] | None = field(default=None, repr=False)
 

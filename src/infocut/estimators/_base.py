@@ -16,6 +16,9 @@ CEILING_NOTE = (
     "estimator's resolution. The true MI is higher, and may be infinite."
 )
 
+# Past this, bins and kernels are so wide that they lose most of a strong dependence.
+MOST_SMOOTHED_DIMENSIONS = 6
+
 
 class BuiltIn(ABC):
     _name: ClassVar[str]

@@ -11,7 +11,7 @@ from infocut.core.arrays import Array
 from infocut.core.errors import InputError
 from infocut.core.estimate import Estimate
 from infocut.core.observations import Observations
-from infocut.estimators._base import BuiltIn
+from infocut.estimators._base import MOST_SMOOTHED_DIMENSIONS, BuiltIn
 from infocut.estimators._neighbours.spaces import Space, embed
 
 # Densities are read at this many samples, so time grows only in proportion to the rest.
@@ -64,6 +64,8 @@ class KDE(BuiltIn):
             failures = (
                 "Most samples have almost no others within the kernel, so the estimate means little. Use auto.",
             )
+        elif n_dimensions > MOST_SMOOTHED_DIMENSIONS:
+            failures = (f"In {n_dimensions} dimensions the kernels may hide most of the MI. Use auto.",)
         return self._result(found, pointwise.mean(), None, notes=notes, failures=failures)
 
 

@@ -70,7 +70,7 @@ def _fetch(name: str, file: str) -> Path:
         with naming(str(path)):
             if pooch.file_hash(path, algorithm) != digest:
                 raise InputError(
-                    f"{path} does not have the checksum of {official}. Copy it again, or give its path to read it as it is."
+                    f"{path} does not have the checksum of {official}. Copy it again, or read it by its path."
                 )
         return path
     url = f"{mirror}/{name}/{file}" if mirror else official

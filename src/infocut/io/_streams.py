@@ -18,6 +18,8 @@ from infocut.core.samples import batch_rows
 Stream = IO[bytes] | BufferedIOBase
 # Past this, one stored sample is no image that a crop could make use of.
 MAX_STORED_VALUES = 2**27
+# Fifty times the paper's largest data set. A compressed file can declare far more than it weighs.
+MAX_DECLARED_VALUES = 2**38
 
 
 @contextmanager
@@ -48,6 +50,8 @@ def require_plausible(shape: tuple[int, ...], name: str) -> None:
         raise InputError(
             f"{name} declares samples of shape {shape[1:]}, past the limit of {MAX_STORED_VALUES:,} values."
         )
+    if math.prod(shape) > MAX_DECLARED_VALUES:
+        raise InputError(f"{name} declares {math.prod(shape):,} values, past the limit of {MAX_DECLARED_VALUES:,}.")
 
 
 def read_rows(stream: Stream, dtype: np.dtype[Any], shape: tuple[int, ...], name: str) -> Iterator[Array]:

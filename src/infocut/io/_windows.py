@@ -23,15 +23,16 @@ def open_windows(paths: list[Path], kinds: list[str], length: int) -> list[Sampl
             raise InputError(f"Windows are cut from text files, or from 1-D .npy arrays, and {path} does not fit.")
         text = read_text(path, is_gzipped=kind != "text").replace("\r\n", "\n").replace("\r", "\n")
         texts.append(np.frombuffer(unicodedata.normalize("NFC", text).encode("utf-32-le"), "<u4"))
-    is_used = np.zeros(max(int(text.max(initial=0)) for text in texts) + 1, dtype=bool)
-    for text in texts:
-        is_used[text] = True
+    is_used = np.zeros(max(int(points.max(initial=0)) for points in texts) + 1, dtype=bool)
+    for points in texts:
+        is_used[points] = True
     codes = (is_used.cumsum() - 1).astype(np.min_scalar_type(int(is_used.sum())))
-    return [_windows(codes[text], length, path) for text, path in zip(texts, paths, strict=True)]
+    alphabet = tuple(map(chr, np.flatnonzero(is_used)))
+    return [_windows(codes[points], length, path, alphabet) for points, path in zip(texts, paths, strict=True)]
 
 
-def _windows(codes: Array, length: int, path: Path) -> Samples:
+def _windows(codes: Array, length: int, path: Path, alphabet: tuple[str, ...]) -> Samples:
     if len(codes) < length:
         raise InputError(f"{path} holds {len(codes):,} characters, fewer than one window of {length:,}.")
     rows = codes[: len(codes) - len(codes) % length].reshape(-1, length)
-    return replace(as_samples(rows), source=str(path), _is_text=True)
+    return replace(as_samples(rows), source=str(path), _is_text=True, _alphabet=alphabet)

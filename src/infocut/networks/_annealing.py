@@ -67,7 +67,7 @@ def _sites_below(children: Ints, item: int, items: Ints) -> Ints:
 def anneal_tree(
     children: Ints, cuts: Floats, graph: Graph, temperatures: Floats, generator: np.random.Generator
 ) -> None:
-    """Swap an item with its parent's sibling, which changes the cut of that parent alone. `cuts` has one for each item."""
+    """Swap an item with its parent's sibling, which changes only that parent's entry in `cuts`."""
     starts, columns, weights = graph
     n_sites = len(children) + 1
     items, stamps, stamp = np.empty(n_sites, np.int64), np.zeros(n_sites, np.int64), 0

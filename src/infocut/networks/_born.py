@@ -177,6 +177,7 @@ class SavedBornMachine(Result):
                 nats=training.nats,
                 n_parameters=int(training.tree.shapes(training.allowed_bonds, self.encoding.levels).prod(axis=1).sum()),
                 predicted_loss=math.nan,
+                names=training.names,
                 levels=settings["levels"],
             )
         model = BornMachine(structure)

@@ -23,6 +23,8 @@ class Cells:
     array: Array | None = None
     is_text: bool = False
     source: str = "data"
+    # For text, the character that each number in `array` stands for.
+    alphabet: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, data: Any) -> "Cells":
@@ -41,7 +43,7 @@ class Cells:
         require_few_features(math.prod(array.shape[1:]), "data")
         columns = np.ascontiguousarray(array.reshape(len(array), -1).T)
         numbers = columns if array.dtype.kind in NUMERIC_KINDS else None
-        origin = (data._is_text, data.source) if isinstance(data, Samples) else (False, "data")
+        origin = (data._is_text, data.source, data._alphabet) if isinstance(data, Samples) else (False, "data", ())
         return cls(array.shape[1:], (), len(array), columns, numbers, *origin)
 
     @property
@@ -63,6 +65,8 @@ class Cells:
 
     def column(self, j: int) -> tuple[Array, Array]:
         """Numbers or text, and where they are missing."""
+        if self.alphabet:
+            return np.array(self.alphabet)[self.columns[j]], np.zeros(self.n_rows, bool)
         found = read_columns(self.columns[j], self.name(j))
         if not found.is_label[0]:
             return found.values[:, 0], found.is_missing

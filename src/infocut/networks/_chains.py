@@ -35,7 +35,7 @@ def forward(cores: Array, inputs: Array, stacked: Array, scales: Array) -> Array
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
 def backward(cores: Array, inputs: Array, stacked: Array, scales: Array, pull: Array, gradient: Array) -> None:
-    """`pull` is the loss's gradient in the last vector, less its part along that vector, so the scales are constants."""
+    """`pull` is the gradient in the last vector, less its part along that vector, so the scales are constants."""
     bond, n_rows = pull.shape
     both = np.empty((2 * bond, n_rows), np.float32)
     for site in range(len(cores) - 1, -1, -1):

@@ -51,6 +51,13 @@ class MPSClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         The mean cross-entropy of each epoch.
     """
 
+    classes_: Array
+    loss_curve_: list[float]
+    _encoding: Encoding | None
+    _shape: tuple[int, ...]
+    _range: Floats
+    _model: Discriminant
+
     def __init__(
         self,
         max_bond: int = 20,

@@ -71,6 +71,7 @@ def design(
             nats=demand.nats,
             n_parameters=count_parameters(tree, sizes, links.levels),
             predicted_loss=predicted_loss(tree, sizes, links, demand, cells.n_rows),
+            names=cells.names,
             levels=levels,
         )
 
@@ -92,7 +93,7 @@ def design(
     if (n_short := np.count_nonzero(best.nats > np.log(best.bonds) + 0.01)) > 0:
         notes.append(
             f"The MI exceeds ln m at {n_short:,} of its {len(best.bonds):,} bonds, by up to "
-            f"{(best.nats - np.log(best.bonds)).max():.2f} nats, so even this network will miss some of the dependence."
+            f"{(best.nats - np.log(best.bonds)).max():.2f} nats, so even this network will miss some dependence."
         )
     return Design(
         candidates=(best, *(each for each in ranked if each is not best)),

@@ -72,6 +72,8 @@ class Encoding(Record):
         cells = Cells.of(data)
         levels = MOST_LEVELS if cells.is_text else levels
         shared = None if cells.array is None else _shared_feature(cells.array, levels)
+        if 0 < len(cells.alphabet) <= MOST_LEVELS:
+            shared = Feature(edges=np.zeros(0), values=np.zeros(0), categories=cells.alphabet)
         features = [shared or _own_feature(*cells.column(j), levels, cells.name(j)) for j in range(cells.n_features)]
         notes = []
         if binned := [each for each in features if each.is_binned]:
@@ -123,6 +125,10 @@ class Encoding(Record):
             drawn = (np.array(feature.categories, dtype=object) if feature.categories else feature.values)[codes[j]]
             columns.append(drawn if gaps.all() else np.where(gaps, drawn, values))
         return self._joined(columns)
+
+    @property
+    def _has_words(self) -> bool:
+        return bool(self.names) or any(feature.categories for feature in self.features)
 
     def _spell(self, j: int, code: int) -> str:
         feature = self.features[j]

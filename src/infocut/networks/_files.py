@@ -1,4 +1,4 @@
-"""Models as .npz files without pickle: `header` is a saved result's JSON, and `weights` every tensor's entries in turn."""
+"""Models as .npz files without pickle: `header` is a saved result's JSON, and `weights` the tensors in turn."""
 
 import zipfile
 import zlib

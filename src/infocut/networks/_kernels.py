@@ -91,7 +91,7 @@ def weighted_sum(weights: Array, a: Array, b: Array, c: Array) -> Array:
 
 @_compiled
 def slopes(psi: Array, change: Array, shares: Array, step: float, floor: float) -> tuple[float, float]:
-    """The first and, negated, the second derivative in `step` of the mean log amplitude, which is a line below `floor`."""
+    """The slope and, negated, the curvature in `step` of the mean log amplitude, which is a line below `floor`."""
     first, second, length, least = 0.0, 0.0, np.float32(step), np.float32(floor)
     for block in range(len(psi)):
         now, by, share = psi[block], change[block], shares[block]
@@ -101,5 +101,5 @@ def slopes(psi: Array, change: Array, shares: Array, step: float, floor: float) 
             ratio = by[k] / max(value, least)
             total += share[k] * ratio
             squares += share[k] * ratio * ratio * np.float32(value > least)
-        first, second = first + total, second + squares
+        first, second = first + np.float64(total), second + np.float64(squares)
     return first, second

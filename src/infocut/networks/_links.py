@@ -119,7 +119,8 @@ def find_links(codes: Array, levels: Ints) -> Links:
     sequence = _strongest_first(pairs)
 
     def link(place: int) -> list[tuple[int, float]]:
-        site, earlier, chosen = sequence[place], sequence[:place], {}
+        site, earlier = sequence[place], sequence[:place]
+        chosen: dict[int, float] = {}
         others = earlier[np.argsort(-pairs[site, earlier], kind="stable")[:_N_CANDIDATES]]
         while len(chosen) < _MOST_PARENTS:
             others = others[levels[others] * levels[[site, *chosen]].prod() <= _MOST_CELLS]

@@ -55,7 +55,8 @@ class Candidate(_Sized):
 
     name: str
     predicted_loss: float
-    # Those that the design was made for.
+    # What the design was made for.
+    names: tuple[str, ...]
     levels: int | None
 
     def __repr__(self) -> str:
@@ -112,7 +113,7 @@ class Training(_Sized, Result):
     entanglement : array
         The model's, across each bond.
     too_small, unused : array
-        The bonds whose limit is under what the data's MI needs; and those that have room, yet carry less than its floor.
+        The bonds whose limit is under what the data's MI needs; and those with room that carry less than its floor.
     notes : tuple of str
     """
 

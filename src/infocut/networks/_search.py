@@ -79,7 +79,7 @@ def _unlinked_last(links: Links, order: Ints) -> Ints:
 
 
 def _followed(links: Links) -> Tree:
-    """Each bond parts the strongest forest at one site. Small branches lie beside their site, which keeps `order` good."""
+    """Each bond parts the strongest forest at one site. Small branches lie beside their site, to suit `order`."""
     branches: list[list[tuple[int, Any]]] = [[] for _ in range(len(links.levels) + 1)]
     parents = _rooted_at_ends(links)
     for site in reversed(list(parents)):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import entr
@@ -25,7 +26,8 @@ class State:
 
     def smoothed(self, amplitude: float) -> "State":
         """Each level lends this much amplitude to its site's others, so that no sample is impossible."""
-        n_sites, carried, tensors = self.tree.n_sites, {}, []
+        n_sites, tensors = self.tree.n_sites, []
+        carried: dict[int, Floats] = {}
         for merge, tensor in enumerate(self.tensors):
             for leg, item in enumerate(self.tree.children[merge].tolist()):
                 if item >= n_sites:
@@ -81,7 +83,7 @@ class State:
                 factors[item] = np.eye(tensor.shape[2])[None]
                 is_blank.add(item)
                 continue
-            joined = _join(tensor, left, right)
+            joined: Any = _join(tensor, left, right)
             if joined.shape[1] > joined.shape[2]:
                 joined = np.linalg.qr(joined, mode="r")
             weights = np.einsum("nru,nru->n", joined, joined) + 1e-300

@@ -22,6 +22,8 @@ def resolve(
     structure, sizes = structure.best if isinstance(structure, Design) else structure, None
     if isinstance(structure, Candidate):
         tree, sizes, levels = structure.tree, structure.bonds, structure.levels if levels is None else levels
+        if structure.names and cells.names:
+            cells = cells.like((len(structure.names),), structure.names)
     elif isinstance(structure, graphs.Tree):
         tree = structure
     elif isinstance(structure, str) and structure.lower() in ("mps", "tree"):

@@ -64,7 +64,9 @@ def summarise(
         held_out_nll=held_out_nll,
         history=np.array(trained.history),
         examples=examples,
-        example_rows=tuple(tuple(map(encoding._spell, range(len(row)), row)) for row in examples if encoding.names),
+        example_rows=tuple(
+            tuple(map(encoding._spell, range(len(row)), row)) for row in examples if encoding._has_words
+        ),
         shape=encoding.shape,
         names=encoding.names,
         n_samples=training.shape[1] + held_out.shape[1],

@@ -55,7 +55,7 @@ class Sweeper:
         self._codes = np.pad(codes, ((0, 0), (0, -self.n_rows % kernels.B)), mode="edge")
         is_sample = np.arange(self._codes.shape[1]).reshape(-1, kernels.B) < self.n_rows
         self._shares = is_sample.astype(np.float32) / np.float32(self.n_rows)
-        self._floor = np.float32(_FLOOR / math.sqrt(self.n_rows))
+        self._floor = _FLOOR / math.sqrt(self.n_rows)
         self._ones = np.ones((len(self._shares), 1, kernels.B), np.float32)
         # One for each bond, which points to the tensor being trained.
         self._messages: list[Array] = []
@@ -94,7 +94,9 @@ class Sweeper:
             descent = kernels.weighted_sum(self._shares / np.maximum(psi, self._floor), *messages) - matrix
             if np.vdot(descent, descent) < 1e-11:
                 break
-            momentum = max(np.vdot(descent, descent - before) / np.vdot(before, before), 0) if before.any() else 0
+            momentum = (
+                max(float(np.vdot(descent, descent - before) / np.vdot(before, before)), 0) if before.any() else 0
+            )
             direction, before = descent + momentum * direction, descent
             change = kernels.amplitudes(_single(direction), *messages)
             step = self._line_search(
@@ -127,7 +129,7 @@ class Sweeper:
         left, values, basis = linalg.svd(matrix, full_matrices=False, check_finite=False, lapack_driver="gesvd")
         # The weight that noise alone gives the strongest of the directions left out.
         chance = (math.sqrt(matrix.shape[1]) + math.sqrt(onward.shape[1])) ** 2 / (4 * self.n_rows)
-        n_kept = max(1, np.count_nonzero(values**2 > max(pruning * chance, _NEGLIGIBLE_WEIGHT)))
+        n_kept = max(1, int(np.count_nonzero(values**2 > max(pruning * chance, _NEGLIGIBLE_WEIGHT))))
         basis, onward = basis[:n_kept], (left[:, :n_kept] * values[:n_kept]).T @ onward
         near = self._others(here, out)
         if (n_new := min(size, matrix.shape[1]) - n_kept) > 0 and not pruning:
@@ -145,7 +147,7 @@ class Sweeper:
     def _new_directions(
         self, basis: Floats, count: int, weights: Array, near: tuple[Array, Array], far: tuple[Array, Array]
     ) -> Floats:
-        """Where the gradient of both tensors together leaves `basis`. They join it with no weight, so nothing is lost."""
+        """Where the gradient of both tensors together leaves `basis`. They join it with no weight."""
 
         def sketch(probes: Floats, source: tuple[Array, Array], target: tuple[Array, Array]) -> Floats:
             return kernels.weighted_sum(weights, *target, kernels.contract(_single(probes), *source, False))

@@ -54,7 +54,8 @@ def train(
         return loss(State(tree, tensors).smoothed(amplitude))
 
     best = tensors = product_state(tree, training, levels)
-    least, history, n_stalled, sweeper = judged(best), [], 0, None
+    least, n_stalled, sweeper = judged(best), 0, None
+    history: list[float] = []
     tolerance = _HELD_OUT_TOLERANCE if is_checked else _TRAINING_TOLERANCE
     with progress_bar("Training", 2 * len(sizes) * max_sweeps) as advance:
         while len(history) < max_sweeps and n_stalled < _PATIENCE:

@@ -1,12 +1,11 @@
 """Rankings and selections as words and tables, for the page, the terminal and CSV."""
 
-import csv
-import io
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from infocut.report._csv import csv_text
 from infocut.report._words import Table
 from infocut.selection import MIMatrix, Ranking, Selection
 
@@ -87,13 +86,8 @@ def bars(result: Ranking | Selection) -> list[Bar]:
 
 
 def as_csv(result: Ranking | Selection) -> str:
-    frame, text = result.to_frame(), io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(frame.columns)
-    for name, *values in frame.iter_rows():
-        # An apostrophe keeps a spreadsheet from running a name as a formula.
-        writer.writerow(["'" + name if name.lstrip().startswith(("=", "+", "-", "@")) else name, *values])
-    return text.getvalue()
+    frame = result.to_frame()
+    return csv_text(frame.columns, frame.iter_rows())
 
 
 def shades(matrix: MIMatrix) -> list[list[float]]:

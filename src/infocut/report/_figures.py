@@ -2,6 +2,7 @@
 
 import base64
 import io
+import warnings
 
 import matplotlib
 import numpy as np
@@ -125,6 +126,8 @@ def _draw_plane_cut(ax: Axes, example: Array, mask: Bools) -> None:
 def data_uri(figure: Figure) -> str:
     svg = io.BytesIO()
     # A fixed salt and no date make the same result give the same page.
-    with matplotlib.rc_context({"svg.hashsalt": "infocut"}):
+    with matplotlib.rc_context({"svg.hashsalt": "infocut"}), warnings.catch_warnings():
+        # The page's text has every name, whatever the font lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(svg, format="svg", metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

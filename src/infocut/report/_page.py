@@ -4,34 +4,42 @@ from collections.abc import Sequence
 
 from infocut.core.errors import InputError
 from infocut.core.files import PathLike, write_whole
-from infocut.report import _features, _study, _words
+from infocut.networks import Design, Training
+from infocut.report import _features, _networks, _study, _words
 from infocut.scaling import ScalingCurve
 from infocut.scaling._scan import spell_sizes
 from infocut.selection import Ranking, Selection
 from infocut.study.results import Reproduction
 
-Reportable = ScalingCurve | Ranking | Selection | Reproduction
+Reportable = ScalingCurve | Ranking | Selection | Design | Training | Reproduction
 _TEMPLATES = {
     ScalingCurve: "scan.html",
     Ranking: "features.html",
     Selection: "features.html",
+    Design: "network.html",
+    Training: "network.html",
     Reproduction: "study.html",
 }
 
 
 def write_report(results: Reportable | Sequence[Reportable], path: PathLike) -> None:
-    """Write a scan, ranking or selection, or several in turn, as one HTML file that needs nothing else to open."""
+    """Write a scan, ranking, selection, design or training, or several, as one self-contained HTML file."""
     import jinja2
 
-    from infocut.report import _figures, _study_figures
+    from infocut.report import _figures, _network_figures, _study_figures
 
     listed = list(results) if isinstance(results, Sequence) else [results]
     if not listed or not all(isinstance(result, Reportable) for result in listed):
-        raise InputError("A report needs a scan, a ranking or a selection.")
+        raise InputError("A report needs a scan, a ranking, a selection, a design or a model's training_.")
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("infocut.report", "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     sections = [(_TEMPLATES[type(result)], result) for result in listed]
     helpers = {"words": _words, "figures": _figures, "features": _features, "spell_sizes": spell_sizes}
-    helpers |= {"study": _study, "study_figures": _study_figures}
+    helpers |= {
+        "study": _study,
+        "study_figures": _study_figures,
+        "networks": _networks,
+        "network_figures": _network_figures,
+    }
     write_whole(path, templates.get_template("page.html").render(sections=sections, **helpers))

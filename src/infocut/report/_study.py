@@ -48,7 +48,8 @@ def headline(result: Reproduction) -> str:
 
 def _differences(result: Reproduction) -> list[str]:
     return [
-        f"{TITLES.get(run.subject, run.subject)} at side {size} and {run.n_samples:,} samples ({ours:z.2f} against {theirs})"
+        f"{TITLES.get(run.subject, run.subject)} at side {size} and {run.n_samples:,} samples "
+        f"({ours:z.2f} against {theirs})"
         for run, size, theirs, ours in _pairs(result)
         if abs(ours - theirs) > max(_SHARE * theirs, _LEAST_NATS)
     ]
@@ -86,4 +87,4 @@ def table(result: Reproduction) -> Table:
     return ["Data", "Samples", "Side", "Exact", "Paper", *(METHODS[method] for method in methods)], rows
 
 
-LEGEND = "Values are in nats. ± is the standard deviation of repeats, and * marks a value that infocut flags as not reliable."
+LEGEND = "Values are in nats. ± is the standard deviation of repeats, and * marks one that is not reliable."

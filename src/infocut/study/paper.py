@@ -32,4 +32,4 @@ def values(subject: str, n_samples: int) -> dict[int, float]:
     if subject in IMAGES:
         return dict(zip(IMAGE_SIZES, IMAGES[subject], strict=True))
     size, found = PEAKS[subject]
-    return {size: nats for n, nats in zip(TRIALS, found, strict=True) if n == n_samples}
+    return {size: found[list(TRIALS).index(n_samples)]} if n_samples in TRIALS else {}

@@ -47,7 +47,7 @@ class Discrete:
     edges: Floats = field(default_factory=lambda: np.zeros(0))
     merged_share: float = 0.0
 
-    def codes(self, values: Array) -> Ints:
+    def codes(self, values: Array) -> Array:
         if values.dtype == np.uint8:
             return self.codes(np.arange(256)).astype(np.int16).take(values)
         return self.level_codes[np.searchsorted(self.thresholds, values)]
@@ -58,7 +58,7 @@ Encoding = Continuous | Discrete
 
 def candidate_encodings(columns: Array, is_label: Bools, *, find_tokens: bool) -> list[tuple[Encoding, Encoding]]:
     """For each row of `columns`, an encoding that keeps its scale and one that goes by rank. They may be the same."""
-    tallies = [_tally(column) for column in columns]
+    tallies: list[tuple[Array, Array]] = [_tally(column) for column in columns]
     scale = _shared_scale(tallies)
     if scale is not None:
         # A pixel that is seldom lit is still on the scale of the others.
@@ -123,7 +123,7 @@ def _candidates(column: Array, levels: Floats, counts: Floats, is_label: bool) -
     return (ranked if _has_long_tails(levels) else _ordered(thresholds, shares, levels, thresholds)), ranked
 
 
-def _shares(counts: Floats) -> Floats:
+def _shares(counts: Array) -> Floats:
     return (counts + 1 / len(counts)) / (counts.sum() + 1)
 
 

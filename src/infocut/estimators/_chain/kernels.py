@@ -3,6 +3,8 @@
 `network.Networks` and `heads` say the same with tensors, and the tests hold the two equal.
 """
 
+from typing import Any
+
 import numba
 import numpy as np
 
@@ -14,6 +16,8 @@ CONTINUOUS, ORDERED, LABEL = range(3)
 BETAS, EPSILON = (0.9, 0.99), 1e-4
 
 f = np.float32
+# A float32 inside a kernel, which NumPy's stubs cannot follow.
+Scalar = Any
 _compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 _inlined = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True)
 # Scores, codes, context, and for each feature the rows of its inputs, of its label inputs, and of itself.
@@ -21,12 +25,12 @@ Data = tuple[Array, Array, Array, Array, Array, Array]
 
 
 @_inlined
-def _clip(x: float, low: float, high: float) -> float:
+def _clip(x: Scalar, low: Scalar, high: Scalar) -> Scalar:
     return min(max(x, f(low)), f(high))
 
 
 @_inlined
-def _exp(x: float) -> float:
+def _exp(x: Scalar) -> Scalar:
     """Good to 3e-7. The library's exp would keep the loops from being vectorised."""
     x = _clip(x, -60, 60)
     k = np.floor(x * f(1.44269504) + f(0.5))
@@ -55,7 +59,7 @@ def _gather(data: Data, j: int, start: int, count: int, inputs: Array) -> None:
 
 
 @_inlined
-def _gaussian(mean: float, log_scale: float, value: float) -> tuple[float, float, float]:
+def _gaussian(mean: Scalar, log_scale: Scalar, value: Scalar) -> tuple[Scalar, Scalar, Scalar]:
     """The density, and the derivatives of its negative log."""
     precision = _exp(-_clip(log_scale, -7, 5))
     error = (mean - value) * precision
@@ -64,7 +68,7 @@ def _gaussian(mean: float, log_scale: float, value: float) -> tuple[float, float
 
 
 @_inlined
-def _logistic(mean: float, log_scale: float, lower: float, upper: float) -> tuple[float, float, float]:
+def _logistic(mean: Scalar, log_scale: Scalar, lower: Scalar, upper: Scalar) -> tuple[Scalar, Scalar, Scalar]:
     precision = _exp(-_clip(log_scale, -7, 5))
     above, below = _clip((upper - mean) * precision, -25, 25), _clip((mean - lower) * precision, -25, 25)
     under, over = f(1) / (f(1) + _exp(-above)), f(1) / (f(1) + _exp(-below))
@@ -104,7 +108,7 @@ def _mixture(work: Array, kind: int) -> None:
 
 
 @_inlined
-def _weigh(work: Array, place: int, prior: float, posterior: float) -> None:
+def _weigh(work: Array, place: int, prior: Scalar, posterior: Scalar) -> None:
     work[place] = prior - posterior
     work[3 * B + place] *= posterior
     work[6 * B + place] *= posterior
@@ -207,7 +211,7 @@ def _whiten(weights: Array, whitener: Array, offset: Array, out: Array) -> None:
 
 
 @_compiled
-def _adam(state: Array, gradient: Array, decay: float, rate: float) -> None:
+def _adam(state: Array, gradient: Array, decay: Scalar, rate: Scalar) -> None:
     weights, momentum, energy = state[0].reshape(-1), state[1].reshape(-1), state[2].reshape(-1)
     flat = gradient.reshape(-1)
     for i in range(len(flat)):

@@ -59,7 +59,8 @@ def estimate_masks(job: Job, n_epochs: int | None, device: torch.device, seed: i
     splits = np.flatnonzero(masks.any(axis=1) & ~masks.all(axis=1))
     if not len(splits):
         return tuple(estimates)
-    nests, best_gains = find_nests(masks[splits]), {}
+    nests = find_nests(masks[splits])
+    best_gains: dict[int, float] = {}
     for fitter in candidate_fitters(pools, features, job.is_label[features], job.find_tokens, device, seed):
         for index, nest in enumerate(nests):
             losses = fitter.fit(nest, job.places[features], n_given, n_epochs)

@@ -10,7 +10,7 @@ from infocut.core.errors import InputError, whole_number
 from infocut.core.estimate import Estimate
 from infocut.core.observations import Observations
 from infocut.core.variables import Variable, dense_ranks, equal_count_bins, joint_codes
-from infocut.estimators._base import BuiltIn
+from infocut.estimators._base import MOST_SMOOTHED_DIMENSIONS, BuiltIn
 from infocut.estimators._counting.table import SPARSE_SHARE, as_frequencies, fit_table
 
 
@@ -93,6 +93,9 @@ class Histogram(_Tabulating):
             return estimate
         effect = "and leaves dependence through what is given" if (~found.z.is_discrete).any() else "so it reads low"
         note = f"This is the MI of {n_bins} bins a column. Binning loses detail, {effect}."
+        if found.n_continuous > MOST_SMOOTHED_DIMENSIONS:
+            note += f" In {found.n_continuous} dimensions it may hide most of the MI. Use auto."
+            estimate = replace(estimate, reliable=False)
         # The sampling error is far smaller than what binning can cost.
         return replace(estimate, stderr=None, notes=(*estimate.notes, note))
 
