@@ -93,7 +93,7 @@ def design(
     if (n_short := np.count_nonzero(best.nats > np.log(best.bonds) + 0.01)) > 0:
         notes.append(
             f"The MI exceeds ln m at {n_short:,} of its {len(best.bonds):,} bonds, by up to "
-            f"{(best.nats - np.log(best.bonds)).max():.2f} nats, so even this network will miss some dependence."
+            f"{(best.nats - np.log(best.bonds)).max():.2f} nats, so even this network will miss some of it."
         )
     return Design(
         candidates=(best, *(each for each in ranked if each is not best)),

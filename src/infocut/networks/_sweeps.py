@@ -1,7 +1,7 @@
 """Training a tree of tensors one tensor at a time, with every other tensor an isometry that points to it.
 
-With the others fixed, a sample's amplitude is linear in that tensor T. So long as the amplitudes are positive,
-|T|^2 / 2 - mean ln(amplitude) is convex, and is least where T has unit norm and the greatest likelihood.
+With the others fixed, a sample's amplitude is linear in that tensor T. So long as no amplitude changes sign,
+|T|^2 / 2 - mean ln|amplitude| is convex, and is least where T has unit norm and the greatest likelihood.
 """
 
 import math
@@ -19,6 +19,9 @@ _N_STEPS, _N_NEWTON_STEPS = 3, 4
 # A sample on its own earns an amplitude of 1 / sqrt(n). Below this share of that its pull stops growing, so that one
 # sample can neither stall a step nor be trapped at a negative amplitude.
 _FLOOR = 0.3
+# A sample this many floors under 0 has its sign from some other tensor. Pulling on it here would wreck this one, and
+# the likelihood does not see the sign, so it keeps it.
+_FAR = 4
 _NEGLIGIBLE_WEIGHT, _NEGLIGIBLE_GRADIENT = 1e-11, 1e-5
 
 
@@ -89,23 +92,25 @@ class Sweeper:
         leg = int(np.argmax(self.tensors[merge].shape))
         matrix, messages = _as_matrix(self.tensors[merge], leg), (*self._others(merge, leg), self._message(merge, leg))
         psi = kernels.amplitudes(_single(matrix), *messages)
+        signs = np.where(psi < -_FAR * self._floor, np.float32(-1), np.float32(1))
+        psi, shares = psi * signs, self._shares * signs
         direction = before = np.zeros_like(matrix)
         for _ in range(_N_STEPS):
-            descent = kernels.weighted_sum(self._shares / np.maximum(psi, self._floor), *messages) - matrix
+            descent = kernels.weighted_sum(shares / np.maximum(psi, self._floor), *messages) - matrix
             if np.vdot(descent, descent) < 1e-11:
                 break
             momentum = (
                 max(float(np.vdot(descent, descent - before) / np.vdot(before, before)), 0) if before.any() else 0
             )
             direction, before = descent + momentum * direction, descent
-            change = kernels.amplitudes(_single(direction), *messages)
+            change = signs * kernels.amplitudes(_single(direction), *messages)
             step = self._line_search(
                 psi, change, float(np.vdot(matrix, direction)), float(np.vdot(direction, direction))
             )
             matrix = matrix + step * direction
             psi += np.float32(step) * change
         self.tensors[merge] = _as_tensor(matrix / np.linalg.norm(matrix), self.tensors[merge], leg)
-        return self._shares / np.maximum(psi, self._floor)
+        return shares / np.maximum(psi, self._floor)
 
     def _line_search(self, psi: Array, change: Array, overlap: float, length: float) -> float:
         """Newton's method, kept inside a bracket."""

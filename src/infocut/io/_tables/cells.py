@@ -3,6 +3,7 @@
 import csv
 import gzip
 import re
+import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -23,12 +24,12 @@ def read_text(path: Path, *, is_gzipped: bool) -> str:
     from charset_normalizer import from_bytes
 
     with naming(str(path)), gzip.open(path) if is_gzipped else path.open("rb") as stream:
-        content = bytearray()
-        while (piece := stream.read(2**24)) and len(content) <= MAX_TEXT_BYTES:
-            content += piece
-    if len(content) > MAX_TEXT_BYTES:
-        raise InputError(f"{path} holds more than 4 GB of text. Convert it to Parquet.")
-    decoded = from_bytes(bytes(content), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+        # A gzipped stream finds its end without keeping what it passes.
+        if (stream.seek(MAX_TEXT_BYTES + 1) if is_gzipped else path.stat().st_size) > MAX_TEXT_BYTES:
+            raise InputError(f"{path} holds more than 4 GB of text. Convert it to Parquet.")
+        stream.seek(0)
+        content = stream.read()
+    decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
     if decoded is None or "\0" in (text := str(decoded)):
         raise InputError(f"{path} is not a table in UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8 CSV or XLSX.")
     return text
@@ -70,6 +71,10 @@ def sheet_rows(path: Path, sheet: str | None) -> tuple[Iterator[Row], list[str]]
     import fastexcel
     import polars as pl
 
+    if zipfile.is_zipfile(path):
+        with naming(str(path)), zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_TEXT_BYTES:
+                raise InputError(f"{path} unpacks to more than 4 GB. Convert it to Parquet.")
     try:
         book = fastexcel.read_excel(path.read_bytes())
         names = [

@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from infocut.core.errors import InputError
+from infocut.core.limits import MAX_VALUES_IN_MEMORY
 from infocut.core.names import find_column
 from infocut.io._formats import format_of
 from infocut.io._tables import cells, layout
@@ -110,7 +111,11 @@ def _read_parquet(path: Path) -> layout.Body:
     try:
         # An open file keeps polars from taking the name for a pattern or an address.
         with path.open("rb") as stream:
-            frame = pl.read_parquet(stream)
+            lazy = pl.scan_parquet(stream)
+            n_values = lazy.select(pl.len()).collect().item() * len(lazy.collect_schema())
+            if n_values > MAX_VALUES_IN_MEMORY:
+                raise InputError(f"{path} holds {n_values:,} values, past the limit of {MAX_VALUES_IN_MEMORY:,}.")
+            frame = lazy.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         raise InputError(f"{path} is truncated or damaged. Copy or save it again.") from None
     if frame.is_empty():
