@@ -24,10 +24,18 @@ def test_infinity_is_saved_as_strict_json(tmp_path):
     assert infocut.load(tmp_path / "e.json").nats == math.inf
 
 
-@pytest.mark.parametrize("name", ["format1-curve.json", "format1-estimate.json", "format1-test.json"])
-def test_released_files_open_with_every_field(name):
-    saved, again = json.loads((FIXTURES / name).read_text()), json.loads(infocut.load(FIXTURES / name).to_json())
-    assert {key: again[key] for key in saved if key != "format"} == {k: v for k, v in saved.items() if k != "format"}
+def holds(whole, part):
+    """A later release may add fields at any depth, but must keep those that were saved."""
+    if isinstance(part, dict):
+        return all(key in whole and holds(whole[key], value) for key, value in part.items() if key != "format")
+    if isinstance(part, list):
+        return len(whole) == len(part) and all(map(holds, whole, part))
+    return whole == part
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("format*.json")), ids=lambda path: path.name)
+def test_released_files_open_with_every_field(path):
+    assert holds(json.loads(infocut.load(path).to_json()), json.loads(path.read_text()))
 
 
 @pytest.mark.parametrize(
@@ -49,12 +57,11 @@ def test_damaged_files(curve, tmp_path, change, message):
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_litter(curve, tmp_path, monkeypatch):
-    def fill_the_disk(path, text, **options):
-        path.write_bytes(text[:10].encode())
+    def fill_the_disk(descriptor):
         raise OSError(28, "No space left on device")
 
     (tmp_path / "curve.json").write_text("old")
-    monkeypatch.setattr(Path, "write_text", fill_the_disk)
+    monkeypatch.setattr("os.fsync", fill_the_disk)
     with pytest.raises(InputError, match="No space"):
         curve.save(tmp_path / "curve.json")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -44,7 +44,8 @@ def test_users_text_stays_text(curve, tmp_path):
     ],
 )
 def test_any_grid_is_drawn(data, tmp_path):
-    assert page_of(infocut.scan(data), tmp_path).count("<img") == 3
+    # A sequence has the two-point MI as well.
+    assert page_of(infocut.scan(data), tmp_path).count("<img") == 3 + (data.shape[1:] == (20,))
 
 
 def test_chromium_shows_the_text_and_the_pictures(curve, tmp_path):

@@ -20,7 +20,7 @@ def test_the_papers_fields_at_full_size(name, law):
 
 
 def test_cifar_matches_the_reference_and_follows_a_boundary_law(shared_data):
-    curve = infocut.scan(read_samples(shared_data / "cifar10-gray28.npz"))
+    curve = infocut.scan(read_samples(shared_data / "cifar10-gray28.npz"), estimator="gaussian")
     uncorrected = curve.details["uncorrected_nats"][np.subtract(REFERENCE_SIZES, 1)]
     assert uncorrected == pytest.approx([2.029, 11.134, 22.806, 35.595, 46.874, 46.359], abs=1e-3)
     assert curve.law.name == "boundary"

@@ -65,7 +65,10 @@ def map_on_cluster(
         futures = client.map(_run, [name] * len(tasks), [_Sealed(task) for task in tasks], pure=False)
         indices = {future.key: index for index, future in enumerate(futures)}
         for future in as_completed(futures, loop=client.loop):
-            yield indices[future.key], future.result()
+            result = future.result()
+            # A result that the scheduler still holds would be computed again if its worker were lost.
+            future.release()
+            yield indices[future.key], result
     except KilledWorker:
         raise InputError("One task ended several workers in turn. They probably need more memory.") from None
     finally:

@@ -133,6 +133,6 @@ def _judge(ranked: list[Candidate], total: float) -> tuple[Candidate, str]:
     best = next((each for each in close if each.kind == "mps"), close[0])
     rivals = ", ".join(each.name for each in close if each is not best)
     return best, (
-        f"Use {best.name}. It is predicted to lose {best.predicted_loss:.3g} nats a sample, where the given order loses "
-        f"{given.predicted_loss:.3g}." + f" Too close to tell from it: {rivals}." * bool(rivals)
+        f"Use {best.name}. It is predicted to lose {best.predicted_loss:.3g} nats a sample, where the given order "
+        f"loses {given.predicted_loss:.3g}." + f" Too close to tell from it: {rivals}." * bool(rivals)
     )

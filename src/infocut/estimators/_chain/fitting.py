@@ -26,6 +26,7 @@ from infocut.estimators._chain.unscramble import find_places
 from infocut.estimators._neural.runtime import repeatable_fit
 
 _PROBE_ROWS = 12_000
+FEW_FEATURES = 16
 
 
 class Fitter:
@@ -103,7 +104,9 @@ def _schedule(table: Table, n_epochs: int | None) -> Schedule:
     steps_per_epoch = math.ceil(table.n_training / BATCH_ROWS)
     # With few features a step costs little, so they get more.
     least_steps = int(np.clip(40_000 / table.n_features, 600, 1500))
-    n_epochs = n_epochs or min(math.ceil(least_steps / steps_per_epoch), 12 if table.n_features > 16 else 50)
+    # More passes than these learn the samples by heart, but fewer than 48 steps learn next to nothing.
+    most_epochs = max(12 if table.n_features > FEW_FEATURES else 50, math.ceil(48 / steps_per_epoch))
+    n_epochs = n_epochs or min(math.ceil(least_steps / steps_per_epoch), most_epochs)
     n_hidden = int(np.clip(4 * round(math.sqrt(table.n_training) / 40), 8, 24))
     return Schedule(n_hidden, n_epochs, n_epochs * steps_per_epoch)
 

@@ -13,7 +13,7 @@ from infocut.core.nesting import Nest, find_nests
 from infocut.core.samples import Samples
 from infocut.estimators._base import CEILING_NOTE
 from infocut.estimators._chain.encoding import DITHER, MOST_LABELS, Continuous, Discrete
-from infocut.estimators._chain.fitting import Fitter, candidate_fitters
+from infocut.estimators._chain.fitting import FEW_FEATURES, Fitter, candidate_fitters
 from infocut.estimators._chain.readout import LINEAR, MARGINALS, NETWORKS, Losses, read_out
 from infocut.estimators._chain.table import Pools, Table
 from infocut.estimators._chain.unscramble import n_bins_for
@@ -21,6 +21,12 @@ from infocut.estimators._gaussian.estimator import Gaussian, is_not_gaussian
 
 _LARGE_SHARE = 0.05
 _MOST_DRIFT, _MOST_MERGED = 5.0, 0.2
+# For more than a few features: under these many samples the values get a warning, and are not trusted.
+_SCARCE_SAMPLES, _TOO_FEW_SAMPLES = 7000, 1000
+_SCARCE_NOTE = (
+    "With so few samples the models may miss subtle dependence, such as a hidden class or a parity, and the true MI "
+    f"may be far above the error band. {_SCARCE_SAMPLES:,} samples or more make that less likely."
+)
 _LEARNING_NOTE = (
     "The chain estimator finds the dependence that its two models can learn. Its error covers their disagreement, "
     "but not what both of them miss."
@@ -132,14 +138,20 @@ def _estimates(fitter: Fitter, nest: Nest, losses: Losses, n_given: int) -> list
 
 def _table_notes(fitter: Fitter) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Notes, and notes that make every value unreliable."""
-    notes, failures = (), (_DRIFT_NOTE,) * (fitter.drift > _MOST_DRIFT)
-    merged = max(each.merged_share if isinstance(each, Discrete) else 0 for each in fitter.table.encodings)
+    table = fitter.table
+    notes: tuple[str, ...] = ()
+    failures = (_DRIFT_NOTE,) * (fitter.drift > _MOST_DRIFT)
+    if table.n_features > FEW_FEATURES and table.n_samples < _TOO_FEW_SAMPLES:
+        failures += (_SCARCE_NOTE,)
+    elif table.n_features > FEW_FEATURES and table.n_samples < _SCARCE_SAMPLES:
+        notes += (_SCARCE_NOTE,)
+    merged = max(each.merged_share if isinstance(each, Discrete) else 0 for each in table.encodings)
     if merged > 0.01:
         note = (
             f"The values were taken as labels, and all but the {MOST_LABELS - 1} commonest were merged: up to "
             f"{merged:.0%} of a feature's samples. What the rare labels hold is missed."
         )
-        return ((), (*failures, note)) if merged > _MOST_MERGED else ((note,), failures)
+        return (notes, (*failures, note)) if merged > _MOST_MERGED else ((*notes, note), failures)
     return notes, failures
 
 

@@ -1,0 +1,87 @@
+"""The automatic estimator, overlays, the control, and sequences."""
+
+import json
+
+import numpy as np
+import pytest
+from scipy.special import entr
+
+import infocut
+from infocut import Estimate, fields
+from infocut.core.errors import MissingExtraError
+from infocut.estimators import Chain, Gaussian
+
+TREE = fields.markov_tree((6, 6)).stream(5000)
+
+
+@pytest.mark.parametrize(
+    ("name", "choice"),
+    [("neighbor-strong", "gaussian"), ("tree", "chain"), ("parity", "chain"), ("non-monotone", "chain")],
+)
+def test_auto_takes_the_gaussian_fit_only_for_gaussian_data(name, choice):
+    assert infocut.scan(fields.preset(name, (6, 6)).stream(5000)).estimator == choice
+
+
+def test_without_pytorch_auto_warns_first(monkeypatch):
+    def lack_it(self):
+        raise MissingExtraError("no PyTorch")
+
+    monkeypatch.setattr(Chain, "_require_runtime", lack_it)
+    curve = infocut.scan(TREE)
+    assert curve.estimator == "gaussian"
+    assert curve.notes[0].startswith("Do not rely on these values")
+
+
+def test_an_overlay_is_the_curve_that_it_would_be_alone():
+    curve = infocut.scan(TREE, estimator=["gaussian", "chain", Gaussian(copula=True)])
+    assert [each.estimator for each in curve.overlays] == ["chain", "gaussian 2"]
+    assert curve.overlays[0].nats.tolist() == infocut.scan(TREE, estimator="chain").nats.tolist()
+
+
+@pytest.mark.parametrize("estimator", ["gaussian", "chain"])
+def test_the_control_reads_zero(estimator):
+    curve = infocut.scan(TREE, estimator=estimator, control=True)
+    assert curve.nats.min() > 0.2 > 0.02 > np.abs(curve.control.nats).max()
+    assert not any("control" in note for note in curve.notes)
+
+
+def test_the_control_exposes_a_biased_estimator():
+    class Hopeful:
+        def estimate(self, x, y, *, rng):
+            return Estimate(nats=1.0, stderr=0.01, n_samples=len(x), estimator="hopeful")
+
+    curve = infocut.scan(TREE, estimator=Hopeful(), control=True)
+    assert not curve.reliable.any()
+    assert any("control must read 0" in note for note in curve.notes)
+
+
+def test_two_point_mi_of_a_markov_chain():
+    found = infocut.scan(fields.markov_tree(30, flip=0.1).stream(20_000), estimator="gaussian").two_point
+    agree = (1 + 0.8**found.distances) / 2
+    assert found.nats == pytest.approx(np.log(2) - entr(agree) - entr(1 - agree), abs=0.004)
+    assert found.exponent is None
+    assert found.decay_length == pytest.approx(-0.5 / np.log(0.8), rel=0.15)
+
+
+def test_two_point_mi_that_falls_as_a_power():
+    distances = np.abs(np.subtract.outer(np.arange(64), np.arange(64)))
+    covariance = (np.abs(distances + 1) ** 1.6 - 2 * distances**1.6 + np.abs(distances - 1) ** 1.6) / 2
+    data = np.random.default_rng(0).multivariate_normal(np.zeros(64), covariance, 20_000)
+    assert infocut.scan(data).two_point.exponent == pytest.approx(-0.8, abs=0.15)
+
+
+def test_text_on_the_command_line(run, tmp_path):
+    letters = np.array(list("aé \n"))[fields.markov_tree(8, 4, 0.2).sample(4000)]
+    (tmp_path / "book.txt").write_text("".join(letters.ravel()), encoding="utf-8")
+    options = ["--window", 8, "--control", "--json", "--report", tmp_path / "book.html"]
+    status, out, _ = run("scan", tmp_path / "book.txt", *options)
+    curve = json.loads(out)
+    assert (status, curve["estimator"], curve["cuts"]) == (0, "chain", "prefixes")
+    assert curve["nats"] == pytest.approx(fields.markov_tree(8, 4, 0.2).curve(infocut.cuts.prefixes(8)), rel=0.08)
+    assert "control" in (tmp_path / "book.html").read_text(encoding="utf-8")
+
+
+def test_overlays_on_the_command_line(run):
+    status, out, _ = run("scan", "field:tree", "--shape", "6x6", "--samples", 2000, "--estimator", "chain,gaussian")
+    assert status == 0
+    assert "The gaussian curve" in out

@@ -1,0 +1,48 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import infocut
+from infocut import fields
+from infocut.io import read_samples
+
+
+@pytest.fixture
+def little_memory(monkeypatch):
+    """Data sets of 100,000 values count as too large, and an attempt to hold one fails."""
+    for name in (
+        "scaling._measure.MOST_VALUES_HELD",
+        "scaling._control.MOST_VALUES_HELD",
+        "estimators._chain.table.POOL_VALUES",
+        "estimators._neural.sources._POOL_VALUES",
+    ):
+        monkeypatch.setattr(f"infocut.{name}", 100_000)
+    monkeypatch.setattr("infocut.io.Samples.to_array", lambda self: pytest.fail("the data set was held"))
+
+
+@pytest.mark.parametrize(("estimator", "tolerance"), [("gaussian", 0.04), ("chain", 0.06), ("classifier", 0.15)])
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_estimators_stream(estimator, tolerance, is_stored, little_memory, tmp_path):
+    field = fields.neighbor((4, 4), -0.28)
+    np.save(tmp_path / "data.npy", field.sample(30_000))
+    data = read_samples(tmp_path / "data.npy") if is_stored else field.stream(30_000)
+    curve = infocut.scan(data, estimator=estimator, sizes=[2])
+    assert curve.nats == pytest.approx(field.curve(infocut.cuts.squares((4, 4), [2])), rel=tolerance)
+    assert curve.reliable.all()
+
+
+def test_a_sorted_file_that_cannot_be_shuffled_whole_is_not_trusted(little_memory):
+    data = fields.neighbor((4, 4), -0.2).sample(30_000) + 2.0 * (np.arange(30_000) > 15_000)[:, None, None]
+    curve = infocut.scan(data, estimator="chain")
+    assert not curve.reliable.any()
+    assert any("Shuffle the file" in note for note in curve.notes)
+
+
+def test_a_gaussian_scan_holds_a_small_part_of_the_data():
+    data = fields.neighbor((8, 8), -0.2).stream(2_000_000)
+    tracemalloc.start()
+    infocut.scan(data, estimator="gaussian")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2_000_000 * 64 * 4 / 4
