@@ -1,6 +1,6 @@
 import sys
 
-from benchmarks import calibration, chain, classifier, features, gaussian, laws, networks, pairs
+from benchmarks import calibration, chain, classifier, features, gaussian, laws, networks, pairs, scale
 
 BENCHMARKS = {
     "gaussian-accuracy": gaussian.accuracy,
@@ -30,6 +30,10 @@ BENCHMARKS = {
     "design-shuffled": networks.shuffled_advice,
     "design-nltcs": networks.nltcs_advice,
     "mps-classifier": networks.classifier,
+    "scale-gaussian": scale.gaussian,
+    "scale-classifier": scale.classifier,
+    "scale-chain": scale.chain,
+    "task-overhead": scale.overhead,
 }
 
 if __name__ == "__main__":

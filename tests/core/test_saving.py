@@ -65,3 +65,9 @@ def test_a_failed_write_leaves_the_old_file_and_no_litter(curve, tmp_path, monke
     with pytest.raises(InputError, match="No space"):
         curve.save(tmp_path / "curve.json")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_released_models_give_the_numbers_that_they_gave():
+    born, classifier = (infocut.load(FIXTURES / f"format1-{name}.npz") for name in ("born", "classifier"))
+    assert born.score_samples([[1, "no", 0.0], [0, "yes", 1.42]]) == pytest.approx([-2.39500829, -2.78425925])
+    assert classifier.predict_proba([[0, 0, 0], [0, 1, 1]])[:, 0] == pytest.approx([0.88293711, 0.17392678], rel=1e-5)

@@ -79,3 +79,11 @@ def test_a_point_mass_shared_by_two_continuous_variables(estimator):
     result = mutual_information(x * is_on, (0.8 * x + 0.6 * noise) * is_on, estimator=estimator)
     assert result.nats == pytest.approx(np.log(2) + 0.511 / 2, abs=0.03)
     assert result.notes == ()
+
+
+@given(n_levels=st.integers(1, 40), seed=st.integers(0, 99))
+def test_counts_through_runs_of_equal_values(n_levels, seed):
+    rng = np.random.default_rng(seed)
+    line, radii = np.sort(rng.integers(n_levels, size=300)) / 10, rng.integers(4, size=300) / 10
+    expected = np.maximum((np.abs(line[:, None] - line) < radii[:, None]).sum(axis=1), 1)
+    assert kernels.count_on_line(line, np.array([0, 300]), radii).tolist() == expected.tolist()

@@ -180,3 +180,16 @@ def test_a_model_too_large_for_memory_is_refused():
 def test_bad_input(options, data, cause):
     with pytest.raises(InputError, match=cause):
         BornMachine(**options).fit(data)
+
+
+def test_dates_come_back_as_dates_and_read_alike_in_any_unit():
+    days = np.datetime64("2020-01-01") + np.arange(400) % 100
+    frame = pd.DataFrame({"day": days, "is_late": days > np.datetime64("2020-02-19")})
+    model = BornMachine().fit(frame)
+    assert {str(day) for day in model.sample(50)["day"]} == {"2020-01-25 00:00:00", "2020-03-15 00:00:00"}
+    for spelled in (days.astype("M8[ns]"), days.tolist(), pd.Series(days).dt.tz_localize("UTC")):
+        assert model.score(frame.assign(day=spelled)) == pytest.approx(-np.log(2), abs=0.01)
+    filled = model.fill(frame.assign(day=frame["day"].mask(frame.index == 99)))["day"]
+    assert [str(day)[:10] for day in filled[98:100]] == ["2020-04-08", "2020-03-15"]
+    with pytest.raises(InputError, match="must hold dates"):
+        model.score(frame.assign(day=1))

@@ -129,8 +129,8 @@ def sample(path: str, n_samples: int, seed: int, output: Path | None, as_json: b
         raise InputError(f"--output must end in .npy, .csv or .png, and {output} does not.")
     if suffix == ".png" and (len(encoding.shape) < 2 or encoding._has_words or n_samples > _MOST_DRAWN):
         raise InputError(f"A .png file takes up to {_MOST_DRAWN} samples of a model of images. Write .npy or .csv.")
-    if suffix == ".npy" and any(each.categories for each in encoding.features):
-        raise InputError("An .npy file cannot hold the model's categories. Write .csv.")
+    if suffix == ".npy" and any(each.categories or each.is_date for each in encoding.features):
+        raise InputError("An .npy file cannot hold the model's categories or dates. Write .csv.")
     drawn: Any = model.sample(n_samples, rng=seed)
     if output and suffix != ".csv":
         from infocut.report._network_figures import samples_figure
@@ -141,7 +141,7 @@ def sample(path: str, n_samples: int, seed: int, output: Path | None, as_json: b
             else:
                 samples_figure(drawn).savefig(stream, format="png")
     if as_json:
-        click.echo(json.dumps(drawn.to_dicts() if encoding.names else drawn.tolist()))
+        click.echo(json.dumps(drawn.to_dicts() if encoding.names else drawn.tolist(), default=str))
     if suffix == ".csv" or not (output or as_json):
         rows = drawn.iter_rows() if encoding.names else drawn.reshape(n_samples, -1).tolist()
         text = csv_text(encoding.names or [f"x{j}" for j in range(model.n_features_in_)], rows)

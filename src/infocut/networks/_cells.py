@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from datetime import UTC, date
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from infocut.core.columns import as_cells, read_columns
 from infocut.core.errors import InputError
 from infocut.core.limits import require_few_features
 from infocut.core.samples import Samples, require_samples
+
+DATES = np.dtype("datetime64[ms]")
 
 
 @dataclass(frozen=True)
@@ -64,10 +67,18 @@ class Cells:
         return self
 
     def column(self, j: int) -> tuple[Array, Array]:
-        """Numbers or text, and where they are missing."""
+        """Numbers, dates or text, and where they are missing."""
         if self.alphabet:
             return np.array(self.alphabet)[self.columns[j]], np.zeros(self.n_rows, bool)
         found = read_columns(self.columns[j], self.name(j))
-        if not found.is_label[0]:
-            return found.values[:, 0], found.is_missing
-        return np.asarray(self.columns[j]).astype(str), found.is_missing
+        cells, gaps = np.asarray(self.columns[j]), found.is_missing
+        if found.is_label[0]:
+            return cells.astype(str), gaps
+        # Libraries count time in different units, and a model must read them all alike.
+        if isinstance(cells[gaps.argmin()], date) and not gaps.all():
+            cells = np.array([None if gap else _in_utc(cell) for cell, gap in zip(cells, gaps, strict=True)], DATES)
+        return cells.astype(DATES) if cells.dtype.kind == "M" else found.values[:, 0], gaps
+
+
+def _in_utc(moment: Any) -> Any:
+    return moment.astimezone(UTC).replace(tzinfo=None) if getattr(moment, "tzinfo", None) else moment

@@ -1,6 +1,6 @@
 """Orthonormal feature maps (eq. 18): each value becomes one of a few levels, and each level a basis vector."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from infocut.core.arrays import Array, Floats, Ints, spell_shape
 from infocut.core.errors import InputError, whole_number
 from infocut.core.saving import Record
-from infocut.networks._cells import Cells
+from infocut.networks._cells import DATES, Cells
 
 if TYPE_CHECKING:
     import polars as pl
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 MISSING = -1
 MOST_LEVELS = 256
 _MOST_KEPT_BY_DEFAULT = 32
+_DAY = 86_400_000
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -29,6 +30,8 @@ class Feature(Record):
     is_binned: bool = False
     # The values are all that the feature can take.
     is_exact: bool = False
+    # The edges and values are milliseconds since 1970.
+    is_date: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -37,6 +40,13 @@ class Feature(Record):
 
     def __len__(self) -> int:
         return len(self.categories or self.values)
+
+    @property
+    def table(self) -> Array:
+        """What stands for each level."""
+        if self.is_date:
+            return self.values.astype(np.int64).astype(DATES)
+        return np.array(self.categories, dtype=object) if self.categories else self.values
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -103,8 +113,8 @@ class Encoding(Record):
         codes = np.asarray(codes).reshape(-1, len(self.features))
         if codes.dtype.kind not in "iu" or (codes < 0).any() or (codes >= self.levels).any():
             raise InputError("Codes must be whole numbers from 0 to each feature's number of levels less 1.")
-        tables = [np.array(each.categories, dtype=object) if each.categories else each.values for each in self.features]
-        is_whole = [table.dtype != object and not (table % 1).any() and abs(table).max() < 2**53 for table in tables]
+        tables = [each.table for each in self.features]
+        is_whole = [table.dtype.kind == "f" and not (table % 1).any() and abs(table).max() < 2**53 for table in tables]
         if self.names or all(is_whole):
             tables = [table.astype(np.int64) if whole else table for table, whole in zip(tables, is_whole, strict=True)]
         columns = [table[own] for table, own in zip(tables, codes.T, strict=True)]
@@ -112,6 +122,8 @@ class Encoding(Record):
 
     def _joined(self, columns: list[Array]) -> "Array | pl.DataFrame":
         if not self.names:
+            if len({column.dtype == DATES for column in columns}) > 1:
+                columns = [column.astype(object) for column in columns]
             return np.stack(columns, axis=1).reshape(-1, *self.shape)
         import polars as pl
 
@@ -122,7 +134,7 @@ class Encoding(Record):
         columns = []
         for j, feature in enumerate(self.features):
             values, gaps = cells.column(j)
-            drawn = (np.array(feature.categories, dtype=object) if feature.categories else feature.values)[codes[j]]
+            drawn = feature.table[codes[j]]
             columns.append(drawn if gaps.all() else np.where(gaps, drawn, values))
         return self._joined(columns)
 
@@ -132,6 +144,8 @@ class Encoding(Record):
 
     def _spell(self, j: int, code: int) -> str:
         feature = self.features[j]
+        if feature.is_date:
+            return str(np.datetime_as_string(feature.table[code], "auto"))
         return feature.categories[code] if feature.categories else f"{feature.values[code]:.4g}"
 
     def _codes(self, data: Any, *, whole: bool = False) -> Array:
@@ -178,6 +192,15 @@ def _shared_feature(array: Array, levels: int | None) -> Feature | None:
 
 
 def _own_feature(values: Array, gaps: Array, levels: int | None, name: str) -> Feature:
+    if values.dtype == DATES:
+        feature = _own_feature(values.view(np.int64), gaps, levels, name)
+        # A bin's mean would give whole days a time of day.
+        step = 1000 if (values.view(np.int64)[~gaps] % _DAY).any() else _DAY
+        return replace(
+            feature,
+            values=(feature.values / step).round() * step if feature.is_binned else feature.values,
+            is_date=True,
+        )
     distinct, counts = np.unique(values[~gaps], return_counts=True)
     if not len(distinct):
         raise InputError(f"{name} has no values. Leave it out.")
@@ -199,6 +222,9 @@ def _own_feature(values: Array, gaps: Array, levels: int | None, name: str) -> F
 def _levels_of(feature: Feature, values: Array, gaps: Array, name: str) -> Array:
     if gaps.all():
         return np.zeros(len(values), dtype=np.int16)
+    if feature.is_date != (values.dtype == DATES):
+        raise InputError(f"{name} must hold dates if it did in fitting, and only then.")
+    values = values.view(np.int64) if feature.is_date else values
     if feature.categories:
         known, values = np.array(feature.categories), values.astype(str)
         codes = np.searchsorted(known, values).clip(max=len(known) - 1)

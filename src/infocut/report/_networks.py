@@ -24,9 +24,8 @@ def subject(result: Design | Training) -> str:
 def lead(result: Design | Training) -> str:
     if isinstance(result, Design):
         return result.verdict
-    fits = (
-        "" if len(result.too_small) + len(result.unused) else " Every bond has room for the MI found, and carries it."
-    )
+    fits = " Every bond has room for the MI found, though larger ones may still fit better."
+    fits *= not len(result.too_small) + len(result.unused)
     return (
         f"{result.n_parameters:,} parameters, in bonds of up to {result.bonds.max(initial=1)}, after "
         f"{len(result.history)} sweeps. The training NLL is {result.training_nll:.3f}.{fits}"

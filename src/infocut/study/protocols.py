@@ -83,7 +83,7 @@ def expected_cost(jobs: Sequence[Job], n_workers: int) -> str:
     """Scans run in turn, so one of few fits cannot use many workers."""
     total = sum(job.seconds for job in jobs)
     waited = sum(job.seconds / job.n_fits * -(-job.n_fits // n_workers) for job in jobs)
-    spread = f", or {_spell(waited)} on {n_workers:,}" if n_workers > 1 else ""
+    spread = f", or {_spell(waited)} on {n_workers:,}" if _spell(waited) != _spell(total) else ""
     return (
         f"{sum(job.n_fits for job in jobs):,} fits on up to {max(job.n_samples for job in jobs):,} samples: about "
         f"{_spell(total)} on one core{spread}, less whatever a checkpoint holds. Each fit needs up to 3 GB."

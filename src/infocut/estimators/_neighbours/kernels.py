@@ -47,12 +47,27 @@ def _locate(points: Floats, before: Array, scale: float, target: float) -> int:
 
 
 @numba.njit(cache=True, nogil=True)
+def _reach(points: Floats, i: int, radius: float, sign: int) -> int:
+    """How many points on one side of point i are strictly within the radius."""
+    near, far = 0, (len(points) - i if sign > 0 else i + 1)
+    while far - near > 1:
+        middle = (near + far) // 2
+        near, far = (middle, far) if abs(points[i + sign * middle] - points[i]) < radius else (near, middle)
+    return near
+
+
+@numba.njit(cache=True, nogil=True)
 def count_on_line(line: Floats, starts: Ints, radii: Floats) -> Ints:
     """Points of its own sorted stretch strictly within each point's radius, itself included."""
     counts = np.empty(len(line), dtype=np.int64)
     for stretch in range(len(starts) - 1):
         first, end = starts[stretch], starts[stretch + 1]
         points, n_cells = line[first:end], 2 * (end - first)
+        # The steps below would walk through a run of equal values once for each of its points.
+        if (points[32::16] == points[:-32:16]).any():
+            for i in range(len(points)):
+                counts[first + i] = 1 + _reach(points, i, radii[first + i], 1) + _reach(points, i, radii[first + i], -1)
+            continue
         # An even grid says where a value falls to within a few points, so bisection has little left to do.
         scale = n_cells / max(points[-1] - points[0], 1e-200)
         before = np.zeros(n_cells + 2, dtype=np.int32)
