@@ -66,7 +66,7 @@ class Sweeper:
             self._messages.append(kernels.contract(_single(_as_matrix(tensor, UP)), *self._others(merge, UP), True))
 
     def sweep(self, sizes: Ints, advance: Callable[[int], None], *, pruning: float = 0.0) -> None:
-        """Train each tensor and grow each bond towards `sizes`; or, with `pruning`, drop what chance explains."""
+        """Train each tensor and bring each bond towards `sizes`; or, with `pruning`, drop what chance explains."""
         for here, there in self._tree.tour():
             self._move(here, there, int(sizes[min(here, there)]), self._train(here), pruning)
             advance(1)
@@ -134,7 +134,7 @@ class Sweeper:
         left, values, basis = linalg.svd(matrix, full_matrices=False, check_finite=False, lapack_driver="gesvd")
         # The weight that noise alone gives the strongest of the directions left out.
         chance = (math.sqrt(matrix.shape[1]) + math.sqrt(onward.shape[1])) ** 2 / (4 * self.n_rows)
-        n_kept = max(1, int(np.count_nonzero(values**2 > max(pruning * chance, _NEGLIGIBLE_WEIGHT))))
+        n_kept = int(np.clip(np.count_nonzero(values**2 > max(pruning * chance, _NEGLIGIBLE_WEIGHT)), 1, size))
         basis, onward = basis[:n_kept], (left[:, :n_kept] * values[:n_kept]).T @ onward
         near = self._others(here, out)
         if (n_new := min(size, matrix.shape[1]) - n_kept) > 0 and not pruning:

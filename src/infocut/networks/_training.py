@@ -15,6 +15,9 @@ from infocut.networks._sweeps import Sweeper, product_state
 
 _FIRST_ROWS, _GROWTH = 4000, 1.6
 _PATIENCE = 2
+# A full bond is stuck with the directions that it first took. So when the training NLL is all that counts, bonds
+# overgrow by this factor for a few sweeps, and then keep their strongest.
+_OVERGROWTH, _N_OVERGROWN_SWEEPS = 1.3, 4
 # Gains under this share of the NLL are not worth another sweep.
 _HELD_OUT_TOLERANCE, _TRAINING_TOLERANCE = 5e-4, 1e-3
 # Without held-out samples, smoothing costs only about this many nats.
@@ -39,9 +42,12 @@ def train(
     generator: np.random.Generator,
 ) -> Trained:
     n_rows, is_checked = training.shape[1], held_out.shape[1] > 0
-    entries = tree.shapes(sizes, levels).astype(float).prod(axis=1)
+    wide = sizes if is_checked else tree.usable(np.ceil(_OVERGROWTH * sizes).astype(np.int64), levels)
+    n_growing = math.ceil(math.log(wide.max() / 2, _GROWTH))
+    n_wide = min(n_growing + _N_OVERGROWN_SWEEPS, max_sweeps // 2) * bool((wide > sizes).any())
+    entries = tree.shapes(wide, levels).astype(float).prod(axis=1)
     require_memory(
-        4 * max(n_rows, 256) * float(sizes.sum() + 4 * sizes.max()) + 8 * (5 * entries.sum() + 8 * entries.max()),
+        4 * max(n_rows, 256) * float(wide.sum() + 4 * wide.max()) + 8 * (5 * entries.sum() + 8 * entries.max()),
         f"Training {entries.sum():,.0f} parameters on {n_rows:,} samples",
         "Lower max_bond, or use fewer samples.",
     )
@@ -60,13 +66,15 @@ def train(
     with progress_bar("Training", 2 * len(sizes) * max_sweeps) as advance:
         while len(history) < max_sweeps and n_stalled < _PATIENCE:
             # Small bonds need few samples. Both grow, and reach their limits well before the last sweep allowed.
-            pace = len(history) if 2 * len(history) < max_sweeps - 1 else 40
+            pace = min(len(history), 40) if 2 * len(history) < max_sweeps - 1 else 40
             cap, wanted = math.ceil(2 * _GROWTH**pace), min(n_rows, _FIRST_ROWS * 2**pace) if is_checked else n_rows
             if sweeper is None or sweeper.n_rows != wanted:
                 del sweeper
                 sweeper = Sweeper(tree, tensors, training[:, :wanted], levels, generator)
-            sweeper.sweep(np.minimum(sizes, cap), advance)
+            sweeper.sweep(np.minimum(wide if len(history) < n_wide else sizes, cap), advance)
             history.append(judged(tensors := list(sweeper.tensors)))
+            if len(history) <= n_wide:
+                continue
             has_gained = history[-1] < least * (1 - tolerance) - 1e-5
             is_early = wanted < n_rows or (cap < sizes.max() and (not is_checked or cap < 6))
             n_stalled = 0 if has_gained or is_early else n_stalled + 1
