@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: setup demo test format benchmarks
+.PHONY: setup demo test format api benchmarks
 setup: $(READY)
 
 # PyTorch goes in first, at the tested version. Left to itself, pip takes the newest CUDA build.
@@ -26,6 +26,9 @@ test: $(READY)
 format: $(READY)
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format .
+
+api: $(READY)
+	$(BIN)/python docs/build_api.py > docs/api.md
 
 benchmarks: $(READY)
 	$(BIN)/python -m benchmarks

@@ -1,18 +1,85 @@
+import gzip
 import re
+import runpy
+import shlex
+import struct
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+from distributed import LocalCluster
+from PIL import Image
+
+from infocut import fields
+from infocut.study import protocols
 
 ROOT = Path(__file__).parents[1]
-EXAMPLES = {
-    f"{page.name} {index}": code
-    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-    for index, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
+PAGES = {
+    str(page.relative_to(ROOT)): page.read_text(encoding="utf-8")
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+}
+PROGRAMS = {name: re.findall(r"```python\n(.*?)```", text, re.DOTALL) for name, text in PAGES.items()}
+COMMANDS = {
+    name: re.findall(r"^infocut (.*)", "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)), re.MULTILINE)
+    for name, text in PAGES.items()
 }
 
 
-@pytest.mark.parametrize("name", EXAMPLES)
-def test_example_runs_and_prints_a_result(name, tmp_path, monkeypatch, capsys):
+@pytest.fixture(autouse=True)
+def _empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(EXAMPLES[name], {})
+
+
+@pytest.fixture
+def stand_ins(monkeypatch):
+    """Small files under the names that the manual uses. A file named mnist is read in place of the download."""
+    images = np.clip(128 + 30 * fields.neighbor((6, 6), -0.25).sample(600), 0, 255).astype(np.uint8)
+    np.savez("images.npz", images=images)
+    packed = gzip.compress(struct.pack(">4I", 0x803, *images.shape) + images.tobytes())
+    for name in ("mnist", "train-images-idx3-ubyte.gz", "t10k-images-idx3-ubyte.gz"):
+        Path(name).write_bytes(packed)
+    Path("photos").mkdir()
+    for index, image in enumerate(images[:250]):
+        Image.fromarray(np.tile(image, (5, 5))).save(f"photos/{index}.png")
+    pd.DataFrame(images[:, :4, :4].reshape(-1, 16)).add_prefix("p").assign(label=1).to_csv("digits.csv", index=False)
+    houses = pd.DataFrame(images[:, 0], columns=["price", "area", "rooms", "age", "floor", "garden"])
+    houses = houses.assign(region=np.where(images[:, 1, 0] > 128, "north", "south"), notes="none given")
+    houses.to_csv("houses.csv", index=False)
+    houses.to_excel("houses.xlsx", index=False)
+    Path("book.txt").write_text("".join(np.array(list("ab"))[fields.markov_tree(9000).sample(1)[0]]))
+    for preset in protocols.PRESETS:
+        monkeypatch.setitem(protocols.PRESETS, preset, [protocols.Job("uniform-weak", "gaussian", n_samples=2000)])
+    monkeypatch.setattr("infocut.cli._reproduce.read_samples", lambda *_, **__: fields.preset("tree").stream(9))
+
+
+@pytest.mark.parametrize("page", [name for name in PAGES if PROGRAMS[name]])
+def test_python_examples_run_and_print(page, capsys):
+    names = {}
+    for code in PROGRAMS[page]:
+        exec(code, names)
     assert capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", [name for name in PAGES if COMMANDS[name]])
+def test_commands_run(page, run, stand_ins):
+    with LocalCluster(n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None) as cluster:
+        for command in COMMANDS[page]:
+            arguments = shlex.split(re.sub(r"tcp://\S+", cluster.scheduler_address, command), comments=True)
+            status, _, err = run(*arguments)
+            assert status == 0, f"{command}: {err}"
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page]):
+        path = (ROOT / page).parent / target if target else ROOT / page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+def test_the_api_reference_is_current():
+    reference = runpy.run_path(str(ROOT / "docs" / "build_api.py"))["reference"]()
+    assert reference + "\n" == PAGES["docs/api.md"], "Run make api."

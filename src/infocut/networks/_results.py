@@ -105,7 +105,8 @@ class Training(_Sized, Result):
     training_nll, held_out_nll : float
         In nats a sample. The held-out samples chose when to stop, so their value is a little hopeful.
     history : array
-        The held-out NLL after each sweep, or the training NLL if none were held out.
+        The held-out NLL after each sweep, or the training NLL if none were held out. The bonds of early sweeps
+        may then be larger than those allowed.
     bonds, allowed_bonds : array
         Each bond's size, and the most that it could have had.
     nats, least_nats : array
