@@ -2,6 +2,7 @@ import csv
 import datetime
 import gzip
 import io
+import unicodedata
 
 import numpy as np
 import polars as pl
@@ -54,6 +55,9 @@ VARIANTS = {
     "decimal commas": as_text(delimiter=";", number=lambda v: str(v).replace(".", ",")),
     "decimal commas and grouping": as_text(number=european),
     "money": as_text(number=lambda v: f"${v:,.2f}" if v > 0 else f"(${-v:,.2f})"),
+    "minus signs": as_text(number=lambda v: str(v).replace("-", "\N{MINUS SIGN}")),
+    "trailing minus": as_text(number=lambda v: f"{abs(v)}{'-' * (v < 0)}"),
+    "decomposed accents": unicodedata.normalize("NFD", as_text()),
     "spaces": as_text(label=" {} ".format, number="  {} ".format).replace("unit price", " unit  price "),
     "upper case": as_text(label=lambda city: city.upper() if RNG.random() < 0.5 else city),
     "title": as_text(above="Sales report, spring\n\n"),
@@ -174,3 +178,14 @@ def test_a_row_for_each_sample(tmp_path):
     np.testing.assert_array_equal(samples.to_array(), pixels.reshape(9, 2, 2))
     with pytest.raises(InputError, match=r"'Label' does not hold numbers.*--drop"):
         read_samples(tmp_path / "p.csv")
+
+
+def test_utf8_without_letters_is_not_taken_for_another_encoding(read):
+    rows = "".join(f"\N{MINUS SIGN}{n}.25,south,basic\n{n},north,plus\n" for n in range(150))
+    assert read("temp,region,plan\n" + rows).frame["temp"].min() == -149.25
+
+
+def test_numbers_among_much_text_get_a_note(read):
+    table = read("a,b\n" + "".join(f"{n},1\nnot asked,2\n" for n in range(20)))
+    assert table.kinds["a"] == "category"
+    assert "'not asked'" in table.notes[0]

@@ -1,6 +1,5 @@
 """One long sequence, of text or of tokens, cut into windows."""
 
-import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,7 +21,7 @@ def open_windows(paths: list[Path], kinds: list[str], length: int) -> list[Sampl
         if kind not in ("text", "gzipped text"):
             raise InputError(f"Windows are cut from text files, or from 1-D .npy arrays, and {path} does not fit.")
         text = read_text(path, is_gzipped=kind != "text").replace("\r\n", "\n").replace("\r", "\n")
-        texts.append(np.frombuffer(unicodedata.normalize("NFC", text).encode("utf-32-le"), "<u4"))
+        texts.append(np.frombuffer(text.encode("utf-32-le"), "<u4"))
     is_used = np.zeros(max(int(points.max(initial=0)) for points in texts) + 1, dtype=bool)
     for points in texts:
         is_used[points] = True

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import re
+import unicodedata
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
@@ -29,10 +30,12 @@ def read_text(path: Path, *, is_gzipped: bool) -> str:
             raise InputError(f"{path} holds more than 4 GB of text. Convert it to Parquet.")
         stream.seek(0)
         content = stream.read()
-    decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    readings = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1, preemptive_behaviour=False)
+    # Nearly any bytes are valid Windows-1252, so it comes last.
+    decoded = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
     if decoded is None or "\0" in (text := str(decoded)):
         raise InputError(f"{path} is not a table in UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8 CSV or XLSX.")
-    return text
+    return unicodedata.normalize("NFC", text)
 
 
 def split_rows(text: str, separator: str, name: str) -> Iterator[Row]:

@@ -61,7 +61,7 @@ class TextColumn:
         digits = (
             self.text.str.to_lowercase().str.replace_all(r"\s*[\p{Sc}%]\s*", "").str.replace("^[\u2212\u2013]", "-")
         )
-        digits = digits.str.replace(r"^\((.+)\)$", "-$1").str.replace_all("[\\s'\u2019](\\d{3})", "$1")
+        digits = digits.str.replace(r"^\((.+)\)$|^(.*\d)-$", "-$1$2").str.replace_all("[\\s'\u2019](\\d{3})", "$1")
         return digits.set((digits == "none").fill_null(False), None)
 
     @cached_property
@@ -86,8 +86,14 @@ class TextColumn:
         if not marks:
             nearest = max((self._fits[mark] for mark in chosen or ".,"), key=pl.Series.sum)
             is_either = self._fits["."] | self._fits[","]
-            if is_required or (_is_mostly(is_either) and self._digits.filter(is_either).n_unique() > 10):
+            has_many = self._digits.filter(is_either).n_unique() > 10
+            if is_required or (_is_mostly(is_either) and has_many):
                 raise self._stray(nearest, "number", "give --decimal, name it with --missing")
+            if has_many:
+                self.notes.append(
+                    f"Column {self.raw.name!r} holds numbers, but also {self.text.filter(~is_either)[0][:40]!r}, so it "
+                    "is a category. If that is a gap, name it with --missing."
+                )
             return None
         readings = [self._read_numbers(mark) for mark in marks]
         if len(readings) == 1 or readings[0].equals(readings[1]):
