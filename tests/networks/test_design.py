@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ from scipy.special import entr
 
 import infocut
 from infocut import InputError, fields, networks
+from infocut.networks._packing import pack
 from infocut.networks._search import hilbert_order, snake_order
 
 ENTROPY = np.log(2) + 99 * entr([0.15, 0.85]).sum()
@@ -92,3 +95,18 @@ def test_advice_on_nltcs_beats_the_given_order_a_random_one_and_chow_liu(shared_
     ]
     advised, *others = (-model.fit(data["train"]).score(data["test"]) for model in models)
     assert advised < min(*others, 6.76)
+
+
+def test_on_a_local_field_orders_with_more_short_links_are_predicted_to_lose_less():
+    found = infocut.design(fields.neighbor((8, 8), -0.25).sample(8000), max_bond=4)
+    loss = {each.name: each.predicted_loss for each in found.candidates}
+    assert loss["hilbert"] < loss["snake"] < loss["given"]
+
+
+@pytest.mark.parametrize("network", [networks.mps([3, 0, 5, 1, 4, 2]), networks.tree([[0, 4], [[1, 5], [2, 3]]])])
+def test_a_link_alone_keeps_what_the_tightest_bond_on_its_path_lets_through(network):
+    sides, room = network.sides(), np.random.default_rng(0).uniform(0.5, 3, len(network.sides()))
+    for ends in itertools.combinations(range(6), 2):
+        tightest = room[sides[:, ends[0]] != sides[:, ends[1]]].min(initial=1e6)
+        kept = pack(np.array([ends]), np.ones(1), np.ones(1), network.parents, 1 / room)
+        assert kept[0] == pytest.approx(tightest * np.tanh(1 / tightest), rel=0.09)

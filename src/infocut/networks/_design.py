@@ -14,8 +14,8 @@ from infocut.networks._cells import Cells
 from infocut.networks._encoding import Encoding
 from infocut.networks._results import Candidate, Design
 
-# Leads under this share of the dependence found are within the prediction's error.
-_MARGIN = 0.02
+# Leads under these shares of the dependence found are within the prediction's error, and are ties.
+_MARGIN, _TIE = 0.02, 0.002
 # A candidate with this many times the parameters is no equal, whatever its loss.
 _SLACK = 1.25
 _FEW_ROWS = 500
@@ -83,7 +83,8 @@ def design(
         candidates = [sized(name, tree) for name, tree in usual.items()]
         if links.total:
             path = min((sized("searched-mps", tree) for tree in search.orders(links, generator)), key=_loss)
-            found = search.trees(links, [usual["grid-tree"], graphs.tree(path.order.tolist())], generator)
+            found = list(search.trees(links, [usual["grid-tree"], graphs.tree(path.order.tolist())], generator))
+            path = min(path, *(sized("searched-mps", search.flattened(links, tree)) for tree in found[1:]), key=_loss)
             candidates += [path, min((sized("searched-tree", tree) for tree in found), key=_loss)]
     ranked = sorted((each for each in candidates if each.n_parameters <= budget), key=_loss)
     best, verdict = _judge(ranked, links.total)
@@ -119,7 +120,7 @@ def _loss(candidate: Candidate) -> float:
 
 
 def _judge(ranked: list[Candidate], total: float) -> tuple[Candidate, str]:
-    """Among those close to the best, the given order wins, and then any MPS, which more software can use."""
+    """The given order wins if it is close to the best. An MPS, which more software can use, wins a tie."""
     given = next(each for each in ranked if each.name == "given")
     if not total:
         return given, (
@@ -130,7 +131,8 @@ def _judge(ranked: list[Candidate], total: float) -> tuple[Candidate, str]:
     close = [each for each in close if each.n_parameters <= _SLACK * ranked[0].n_parameters]
     if any(each is given for each in close):
         return given, "Cannot tell: no candidate is predicted to do clearly better than the given order. Keep it."
-    best = next((each for each in close if each.kind == "mps"), close[0])
+    tied = [each for each in close if each.predicted_loss <= close[0].predicted_loss + _TIE * total]
+    best = next((each for each in tied if each.kind == "mps"), close[0])
     rivals = ", ".join(each.name for each in close if each is not best)
     return best, (
         f"Use {best.name}. It is predicted to lose {best.predicted_loss:.3g} nats a sample, where the given order "

@@ -15,6 +15,7 @@ from infocut.core.arrays import Array, Floats, Ints
 from infocut.core.parallel import parallel_map
 from infocut.graphs import NOTHING, Tree
 from infocut.networks._counting import gains
+from infocut.networks._packing import pack
 
 _MOST_PARENTS, _N_CANDIDATES, _MOST_CELLS = 4, 32, 2**17
 _MOST_ROWS, _LEAST_ROWS, _PAIR_COUNTS = 100_000, 2000, 6e9
@@ -68,7 +69,16 @@ class Links:
             parts.append([*(values.min(axis=0) for values in each_side), stake])
         return Demand(*np.hstack(parts))
 
-    def lost(self, tree: Tree, shares: Floats) -> float:
+    def lost(self, tree: Tree, room: Floats) -> float:
+        """The nats lost when the links share each bond's `room`, which may be infinite."""
+        links = sparse.triu(self.weights).tocoo()
+        # A weak link needs more entanglement than its MI, as in the square-root state of two bits.
+        prices = 1 + np.log(np.maximum(math.log(2) / links.data, 1)) / 2
+        ends = np.column_stack([links.row, links.col]).astype(np.int64)
+        kept = pack(ends, prices * links.data, prices, tree.parents, 1 / np.maximum(room, 1e-9))
+        return float(links.data @ (1 - kept))
+
+    def throttled(self, tree: Tree, shares: Floats) -> float:
         """The nats lost if each link keeps the least of the `shares` of the bonds on its path."""
         links = sparse.triu(self.weights).tocoo()
         kept = np.ones(links.nnz)

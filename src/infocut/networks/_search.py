@@ -62,6 +62,28 @@ def trees(links: Links, starts: list[Tree], generator: np.random.Generator) -> I
         yield graphs.tree(groups[-1])
 
 
+def flattened(links: Links, tree: Tree) -> Tree:
+    """The path through a tree's leaves, with each pair of branches in the order that keeps their links short.
+
+    Like a Hilbert curve it has a few long links and many short ones, which an MPS carries better than middling ones.
+    """
+    sites, order, waiting = tree.order, [], [len(tree.spans) - 1]
+    # Each site's weight to the left of its branch, less that to the right.
+    pull = np.zeros(tree.n_sites)
+    while waiting:
+        if (item := waiting.pop()) < tree.n_sites:
+            order.append(item)
+            continue
+        branches = [(sites[slice(*tree.spans[child])], child) for child in tree.children[item - tree.n_sites]]
+        (left, first), (right, second) = sorted(branches, key=lambda branch: -pull[branch[0]].mean())
+        few, many, sign = (left, right, 1) if len(left) < len(right) else (right, left, -1)
+        shared = links.weights[few][:, many]
+        pull[few] -= sign * shared.sum(axis=1)
+        pull[many] += sign * shared.sum(axis=0)
+        waiting += [second, first]
+    return graphs.mps(_unlinked_last(links, np.array(order)))
+
+
 def _graph(links: Links) -> Graph:
     return links.weights.indptr.astype(np.int64), links.weights.indices.astype(np.int64), links.weights.data
 

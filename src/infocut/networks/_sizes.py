@@ -17,11 +17,12 @@ def count_parameters(tree: Tree, sizes: Ints, levels: Ints) -> int:
 
 def predicted_loss(tree: Tree, sizes: Ints, links: Links, demand: Demand, n_rows: int) -> float:
     """Nats lost in bonds that are too small, and to fitting each free parameter from `n_rows` samples."""
-    logs = np.log(sizes)
-    shares = np.where(logs > demand.enough - 1e-9, 1, np.tanh(logs / (demand.scale + 1e-12)))
-    return links.lost(tree, shares) + (count_parameters(tree, sizes, links.levels) - np.square(1.0 * sizes).sum()) / (
-        2 * n_rows
-    )
+    room = np.where(np.log(sizes) > demand.enough - 1e-9, np.inf, np.log(sizes))
+    return links.lost(tree, room) + _overfitting(tree, sizes, links.levels, n_rows)
+
+
+def _overfitting(tree: Tree, sizes: Ints, levels: Ints, n_rows: int) -> float:
+    return float(count_parameters(tree, sizes, levels) - np.square(1.0 * sizes).sum()) / (2 * n_rows)
 
 
 def choose_sizes(tree: Tree, links: Links, demand: Demand, max_bond: int, budget: float, n_rows: int) -> Ints:
@@ -30,9 +31,14 @@ def choose_sizes(tree: Tree, links: Links, demand: Demand, max_bond: int, budget
         return _even(tree, tree.usable(max_bond, links.levels), links.levels, budget)
     enough = np.exp(demand.enough.clip(max=40)).round().clip(min=2).clip(max=max_bond).astype(np.int64)
     most = tree.usable(enough, links.levels)
-    # Pricing treats each bond apart, and can starve one that many links must cross.
+
+    def worst_loss(sizes: Ints) -> float:
+        """Pricing treats each bond apart, and can starve one that many links must cross."""
+        shares = np.where(np.log(sizes) > demand.enough - 1e-9, 1, np.tanh(np.log(sizes) / (demand.scale + 1e-12)))
+        return links.throttled(tree, shares) + _overfitting(tree, sizes, links.levels, n_rows)
+
     options = (_priced(tree, demand, most, links.levels, budget, n_rows), _even(tree, most, links.levels, budget))
-    return min(options, key=lambda sizes: predicted_loss(tree, sizes, links, demand, n_rows))
+    return min(options, key=worst_loss)
 
 
 def _even(tree: Tree, most: Ints, levels: Ints, budget: float) -> Ints:
