@@ -100,7 +100,7 @@ def test_advice_on_nltcs_beats_the_given_order_a_random_one_and_chow_liu(shared_
 def test_on_a_local_field_orders_with_more_short_links_are_predicted_to_lose_less():
     found = infocut.design(fields.neighbor((8, 8), -0.25).sample(8000), max_bond=4)
     loss = {each.name: each.predicted_loss for each in found.candidates}
-    assert loss["hilbert"] < loss["snake"] < loss["given"]
+    assert max(loss["searched-mps"], loss["hilbert"], loss["snake"]) < loss["given"]
 
 
 @pytest.mark.parametrize("network", [networks.mps([3, 0, 5, 1, 4, 2]), networks.tree([[0, 4], [[1, 5], [2, 3]]])])

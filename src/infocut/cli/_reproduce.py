@@ -77,11 +77,12 @@ def reproduce(preset: str, only: tuple[str, ...], folder: Path, **options: Any) 
             folder=options["checkpoint"],
             announce=_announce,
         )
-    deliver(result, options)
-
     from infocut.report._study_figures import write_figures
 
-    write_figures(result, folder)
+    try:
+        deliver(result, options)
+    finally:
+        write_figures(result, folder)
 
 
 def _announce(job: Job) -> None:

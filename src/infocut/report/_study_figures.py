@@ -67,6 +67,7 @@ def _curves(result: Reproduction, subjects: Sequence[Subject], methods: tuple[st
             ax.plot(
                 list(values), list(values.values()), marker, color=_THEIRS, fillstyle="none", markersize=9, label=label
             )
+        _mark_failures(ax, runs)
         ax.set(title=TITLES.get(subject.name, subject.name), xlabel="Side of the inner patch", ylabel="MI (nats)")
         ax.spines[["top", "right"]].set_visible(False)
     labelled = {
@@ -97,6 +98,16 @@ def _draw_run(ax: Axes, run: Run, *, is_field: bool) -> None:
         label=label,
     )
     ax.fill_between(run.sizes, run.nats - run.spread, run.nats + run.spread, color=colour, alpha=0.2, linewidth=0)
+
+
+def _mark_failures(ax: Axes, runs: Sequence[Run]) -> None:
+    """A fit that failed far below 0 would squash the curves, so it is written at the foot of the axis."""
+    top = ax.dataLim.y1
+    if top > 0 and ax.dataLim.y0 < -0.2 * top:
+        ax.set_ylim(-0.1 * top, 1.05 * top)
+        for run in runs:
+            for size, nats in zip(run.sizes[run.nats < -0.1 * top], run.nats[run.nats < -0.1 * top], strict=True):
+                ax.text(size, -0.09 * top, f"↓ {nats:.1f}", color=_COLOURS[run.method], ha="center", va="bottom")
 
 
 def _covariances(subjects: Sequence[Subject]) -> Figure:
@@ -131,7 +142,7 @@ def _gallery(subjects: Sequence[Subject], examples: Sequence[Floats], with_covar
         if with_covariance:
             _draw_covariance(axes[0], subject.covariance)
         for ax, example in zip(axes[int(with_covariance) :], own, strict=True):
-            ax.imshow(example, cmap="gray", interpolation="none")
+            ax.imshow(example, cmap="gray", vmin=own.min(), vmax=own.max(), interpolation="none")
             ax.set(xticks=[], yticks=[])
         axes[0].set_ylabel(TITLES.get(subject.name, subject.name))
     return figure
