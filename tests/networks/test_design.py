@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import entr
+from scipy.stats import spearmanr
 
 import infocut
 from infocut import InputError, fields, networks
@@ -97,10 +98,17 @@ def test_advice_on_nltcs_beats_the_given_order_a_random_one_and_chow_liu(shared_
     assert advised < min(*others, 6.76)
 
 
-def test_on_a_local_field_orders_with_more_short_links_are_predicted_to_lose_less():
+def test_on_a_local_field_the_predicted_ranking_follows_the_trained_one():
+    data = fields.neighbor((8, 8), -0.25).sample(16_000)
+    candidates = infocut.design(data[:8000], max_bond=4).candidates
+    trained = [-networks.BornMachine(each).fit(data[:8000]).score(data[8000:]) for each in candidates]
+    assert spearmanr([each.predicted_loss for each in candidates], trained).statistic > 0.7
+
+
+def test_the_verdict_names_near_rivals_and_no_hopeless_ones():
     found = infocut.design(fields.neighbor((8, 8), -0.25).sample(8000), max_bond=4)
-    loss = {each.name: each.predicted_loss for each in found.candidates}
-    assert max(loss["searched-mps"], loss["hilbert"], loss["snake"]) < loss["given"]
+    assert "searched-" in found.verdict.partition("may train as well")[2]
+    assert "given" not in infocut.design(shuffled(100)[1][:3000]).verdict.partition("may train as well")[2]
 
 
 @pytest.mark.parametrize("network", [networks.mps([3, 0, 5, 1, 4, 2]), networks.tree([[0, 4], [[1, 5], [2, 3]]])])

@@ -16,6 +16,8 @@ from infocut.networks._results import Candidate, Design
 
 # Leads under these shares of the dependence found are within the prediction's error, and are ties.
 _MARGIN, _TIE = 0.02, 0.002
+# Where bonds are far too small the prediction is rougher: a candidate with this many times the loss may train better.
+_ROUGHNESS = 1.5
 # A candidate with this many times the parameters is no equal, whatever its loss.
 _SLACK = 1.25
 _FEW_ROWS = 500
@@ -133,8 +135,9 @@ def _judge(ranked: list[Candidate], total: float) -> tuple[Candidate, str]:
         return given, "Cannot tell: no candidate is predicted to do clearly better than the given order. Keep it."
     tied = [each for each in close if each.predicted_loss <= close[0].predicted_loss + _TIE * total]
     best = next((each for each in tied if each.kind == "mps"), close[0])
-    rivals = ", ".join(each.name for each in close if each is not best)
+    reach = max(ranked[0].predicted_loss + _MARGIN * total, _ROUGHNESS * best.predicted_loss)
+    rivals = ", ".join(each.name for each in ranked if each is not best and each.predicted_loss <= reach)
     return best, (
         f"Use {best.name}. It is predicted to lose {best.predicted_loss:.3g} nats a sample, where the given order "
-        f"loses {given.predicted_loss:.3g}." + f" Too close to tell from it: {rivals}." * bool(rivals)
+        f"loses {given.predicted_loss:.3g}." + f" These may train as well or better: {rivals}." * bool(rivals)
     )

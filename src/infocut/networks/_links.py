@@ -72,8 +72,9 @@ class Links:
     def lost(self, tree: Tree, room: Floats) -> float:
         """The nats lost when the links share each bond's `room`, which may be infinite."""
         links = sparse.triu(self.weights).tocoo()
-        # A weak link needs more entanglement than its MI, as in the square-root state of two bits.
-        prices = 1 + np.log(np.maximum(math.log(2) / links.data, 1)) / 2
+        # A weak link needs more room than its MI. Truncation goes by the Renyi-1/2 entanglement, which is ln(1 + r)
+        # for two bits with correlation r.
+        prices = np.maximum(np.log1p(np.sqrt(-np.expm1(-2 * links.data))) / links.data, 1)
         ends = np.column_stack([links.row, links.col]).astype(np.int64)
         kept = pack(ends, prices * links.data, prices, tree.parents, 1 / np.maximum(room, 1e-9))
         return float(links.data @ (1 - kept))
