@@ -1,5 +1,6 @@
 """The samples as the networks read them: shuffled, encoded, and in windows with a row for each feature."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -40,14 +41,17 @@ class Pools:
         self._samples, self._seed = samples, seed
         self.n_samples = len(samples)
         self.n_pools = count_pools(samples, POOL_VALUES)
-        reader = iter(self)
-        self.first = next(reader)
+        reader = self._read()
+        self.first = _transposed(next(reader))
         if self.n_pools == 1:
             # Readers check their end, and a scan's survey is complete only there.
             next(reader, None)
 
-    def __iter__(self) -> Iterator[Array]:
-        return map(_transposed, shuffled_pools(self._samples, POOL_VALUES, child_seed(self._seed, 0)))
+    def later(self) -> Iterator[Array]:
+        return map(np.transpose, itertools.islice(self._read(), 1, None))
+
+    def _read(self) -> Iterator[Array]:
+        return shuffled_pools(self._samples, POOL_VALUES, child_seed(self._seed, 0))
 
 
 def _transposed(rows: Array) -> Array:
@@ -65,11 +69,12 @@ def encode(columns: Array, features: Ints, encodings: Sequence[Encoding], seed: 
     codes = np.zeros((len(scores), columns.shape[1] * has_codes), dtype=np.int16)
     generator = np.random.default_rng(seed)
     for j, (feature, encoding) in enumerate(zip(features, encodings, strict=True)):
+        values = np.ascontiguousarray(columns[feature], np.uint8 if columns.dtype == bool else None)
         if isinstance(encoding, Continuous):
-            scores[j] = encoding.scores(columns[feature].astype(np.float64, copy=False))
+            scores[j] = encoding.scores(values.astype(np.float64, copy=False))
             scores[j] += DITHER * generator.standard_normal(columns.shape[1], dtype=np.float32)
         else:
-            codes[j] = encoding.codes(columns[feature])
+            codes[j] = encoding.codes(values)
             scores[j] = encoding.code_scores[codes[j]]
     return scores, codes
 
@@ -89,9 +94,8 @@ class Table:
     def windows(self) -> Iterator[Window]:
         yield from self._first
         if self._pools.n_pools > 1:
-            for index, pool in enumerate(self._pools):
-                if index:
-                    yield from self._windows_of(pool, index)
+            # A loop's variable would keep each pool alive while the next is read.
+            yield from itertools.chain.from_iterable(map(self._windows_of, self._pools.later(), itertools.count(1)))
 
     def moments(self) -> tuple[Tensor, float]:
         """Sums of products of the training scores, and how far windows' means differ, where chance gives 1."""
