@@ -7,21 +7,23 @@ READY := $(VENV)/.ready
 setup: $(READY)
 
 # PyTorch goes in first, at the tested version. Left to itself, pip takes the newest CUDA build.
+# Compiling every installed module to bytecode would double the time.
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet torch==2.13.0
-	$(BIN)/python -m pip install --quiet --editable ".[neural,cluster,quimb,dev]"
+	$(BIN)/python -m pip install --quiet --no-compile torch==2.13.0
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[neural,cluster,quimb,dev]"
 	touch $@
 
 demo: $(READY)
 	$(BIN)/infocut scan field:neighbor-strong --report demo.html
 
+# Idle BLAS and OpenMP threads would spin on the core that the other test process needs.
 test: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=PASSIVE OPENBLAS_THREAD_TIMEOUT=4 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 format: $(READY)
 	$(BIN)/ruff check --fix-only --quiet .

@@ -23,7 +23,7 @@ DATA = fields.neighbor((4, 4), -0.25).sample(800)
 @pytest.fixture(scope="module")
 def client():
     """A scheduler, and two worker processes that may each use all of this machine's threads."""
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(**options, env={"OPENBLAS_NUM_THREADS": "2"}) as cluster, Client(cluster) as client:
         yield client
 
