@@ -7,11 +7,12 @@ READY := $(VENV)/.ready
 setup: $(READY)
 
 # PyTorch goes in first, at the tested version. Left to itself, pip takes the newest CUDA build.
-# Compiling every installed module to bytecode would double the time.
+# pip compiles bytecode on one core, so that is done apart. As in pip, a file for another Python version is passed over.
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --no-compile torch==2.13.0
 	$(BIN)/python -m pip install --quiet --no-compile --editable ".[neural,cluster,quimb,dev]"
+	$(BIN)/python -m compileall -qq -j 0 -x /tests/ $(VENV)/lib || true
 	touch $@
 
 demo: $(READY)
