@@ -139,7 +139,7 @@ def test_what_is_ambiguous_is_refused_and_a_flag_settles_it(read, content, messa
         ("a,b\n" + MANY + "1,2,3\n" + MANY, r"3 field\(s\) in line 32"),
         ("a,b\n" + MANY + "1", r"1 field\(s\) in line 32"),
         ("a,b\n" + MANY + '"1,2\n' + MANY, "line 32 on"),
-        (gzip.compress(MANY.encode())[:-9], "truncated"),
+        (gzip.compress(MANY.encode(), mtime=0)[:-9], "truncated"),
     ],
 )
 def test_damage_names_its_place(read, content, message):
