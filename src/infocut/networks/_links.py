@@ -6,7 +6,7 @@ most about it, each weighed by its MI given those before it. The weights add up 
 
 import math
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse, special
@@ -37,6 +37,9 @@ class Demand:
     # The nats of likelihood that ride on the bond, with each link's shared among the bonds on its path.
     stake: Floats
 
+    def is_met(self, sizes: Ints) -> Array:
+        return np.log(sizes) > self.enough - 1e-9
+
 
 @dataclass(frozen=True)
 class Links:
@@ -52,13 +55,18 @@ class Links:
     def total(self) -> float:
         return float(self.weights.sum() / 2)
 
+    @cached_property
+    def _listed(self) -> sparse.coo_array:
+        """Each link once."""
+        return sparse.triu(self.weights).tocoo()
+
     def crossing(self, sides: Array) -> tuple[Floats, Floats]:
         """Shape (bonds, sites): the weight that each inner site, and each outer one, sends across each bond."""
         inner, outer = sides * (~sides @ self.weights), ~sides * (sides @ self.weights)
         return np.minimum(inner, self.entropies), np.minimum(outer, self.entropies)
 
     def demand(self, tree: Tree) -> Demand:
-        links, sides, parts = sparse.triu(self.weights).tocoo(), _in_parts(tree.sides()), []
+        links, sides, parts = self._listed, _in_parts(tree.sides()), []
         lengths = sum((part[:, links.row] != part[:, links.col]).sum(axis=0) for part in sides)
         for part in sides:
             sent = np.array(self.crossing(part))
@@ -71,7 +79,7 @@ class Links:
 
     def lost(self, tree: Tree, room: Floats) -> float:
         """The nats lost when the links share each bond's `room`, which may be infinite."""
-        links = sparse.triu(self.weights).tocoo()
+        links = self._listed
         # A weak link needs more room than its MI. Truncation goes by the Renyi-1/2 entanglement, which is ln(1 + r)
         # for two bits with correlation r.
         prices = np.maximum(np.log1p(np.sqrt(-np.expm1(-2 * links.data))) / links.data, 1)
@@ -81,7 +89,7 @@ class Links:
 
     def throttled(self, tree: Tree, shares: Floats) -> float:
         """The nats lost if each link keeps the least of the `shares` of the bonds on its path."""
-        links = sparse.triu(self.weights).tocoo()
+        links = self._listed
         kept = np.ones(links.nnz)
         for part, own in zip(_in_parts(tree.sides()), _in_parts(shares), strict=True):
             kept = np.minimum(kept, np.where(part[:, links.row] != part[:, links.col], own[:, None], 1).min(axis=0))

@@ -17,7 +17,7 @@ def count_parameters(tree: Tree, sizes: Ints, levels: Ints) -> int:
 
 def predicted_loss(tree: Tree, sizes: Ints, links: Links, demand: Demand, n_rows: int) -> float:
     """Nats lost in bonds that are too small, and to fitting each free parameter from `n_rows` samples."""
-    room = np.where(np.log(sizes) > demand.enough - 1e-9, np.inf, np.log(sizes))
+    room = np.where(demand.is_met(sizes), np.inf, np.log(sizes))
     return links.lost(tree, room) + _overfitting(tree, sizes, links.levels, n_rows)
 
 
@@ -34,7 +34,7 @@ def choose_sizes(tree: Tree, links: Links, demand: Demand, max_bond: int, budget
 
     def worst_loss(sizes: Ints) -> float:
         """Pricing treats each bond apart, and can starve one that many links must cross."""
-        shares = np.where(np.log(sizes) > demand.enough - 1e-9, 1, np.tanh(np.log(sizes) / (demand.scale + 1e-12)))
+        shares = np.where(demand.is_met(sizes), 1, np.tanh(np.log(sizes) / (demand.scale + 1e-12)))
         return links.throttled(tree, shares) + _overfitting(tree, sizes, links.levels, n_rows)
 
     options = (_priced(tree, demand, most, links.levels, budget, n_rows), _even(tree, most, links.levels, budget))

@@ -51,11 +51,15 @@ class Pools:
         return map(np.transpose, itertools.islice(self._read(), 1, None))
 
     def _read(self) -> Iterator[Array]:
-        return shuffled_pools(self._samples, POOL_VALUES, child_seed(self._seed, 0))
+        return map(_without_bools, shuffled_pools(self._samples, POOL_VALUES, child_seed(self._seed, 0)))
+
+
+def _without_bools(rows: Array) -> Array:
+    return rows.astype(np.uint8) if rows.dtype == bool else rows
 
 
 def _transposed(rows: Array) -> Array:
-    columns = np.empty(rows.shape[::-1], np.uint8 if rows.dtype == bool else rows.dtype)
+    columns = np.empty(rows.shape[::-1], rows.dtype)
     for start in range(0, len(rows), 256):
         columns[:, start : start + 256] = rows[start : start + 256].T
     return columns
@@ -69,7 +73,7 @@ def encode(columns: Array, features: Ints, encodings: Sequence[Encoding], seed: 
     codes = np.zeros((len(scores), columns.shape[1] * has_codes), dtype=np.int16)
     generator = np.random.default_rng(seed)
     for j, (feature, encoding) in enumerate(zip(features, encodings, strict=True)):
-        values = np.ascontiguousarray(columns[feature], np.uint8 if columns.dtype == bool else None)
+        values = np.ascontiguousarray(columns[feature])
         if isinstance(encoding, Continuous):
             scores[j] = encoding.scores(values.astype(np.float64, copy=False))
             scores[j] += DITHER * generator.standard_normal(columns.shape[1], dtype=np.float32)
