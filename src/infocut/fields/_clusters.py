@@ -1,15 +1,15 @@
 """Cluster moves for the Ising model (Swendsen and Wang, Phys. Rev. Lett. 58, 86, 1987). Importing this needs numba."""
 
-import numba
 import numpy as np
 
 from infocut.data import Array, Ints
+from infocut.runtime.jit import kernel
 
 # From the ordered start, in gaps between samples.
 _N_BURNED = 10
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _root(parents: Ints, site: int) -> int:
     while parents[site] != site:
         parents[site] = parents[parents[site]]
@@ -17,7 +17,7 @@ def _root(parents: Ints, site: int) -> int:
     return site
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def swendsen_wang(
     pairs: Ints, n_sites: int, beta: float, n: int, n_sweeps: int, generator: np.random.Generator
 ) -> Array:

@@ -2,15 +2,16 @@
 
 from typing import Any
 
-import numba
 import numpy as np
+
+from infocut.runtime.jit import kernel
 
 CONTINUOUS, ORDERED, LABEL = range(3)
 f = np.float32
 # A float32 inside a kernel, which NumPy's stubs cannot follow.
 Scalar = Any
-compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-inlined = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True)
+compiled = kernel(fastmath=True, error_model="numpy")
+inlined = kernel(fastmath=True, error_model="numpy", forceinline=True)
 
 
 @inlined

@@ -4,20 +4,20 @@ Counts compare distances, as in ``v - s[m] < radius``. Bisecting on ``v - radius
 the very neighbour that set the radius.
 """
 
-import numba
 import numpy as np
 
 from infocut.data import Array, Floats, Ints
+from infocut.runtime.jit import kernel
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, inline="always")
+@kernel(fastmath=True, inline="always")
 def _offer(nearest: Floats, distance: float) -> None:
     """Merge a distance into the sorted `nearest`, without branches: the processor could not predict them."""
     for place in range(len(nearest)):
         nearest[place], distance = min(nearest[place], distance), max(nearest[place], distance)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def radii_on_line(line: Floats, starts: Ints, k: int) -> Floats:
     """Distance to the k-th neighbour, or the farthest there is, within each sorted stretch of `line`."""
     radii = np.zeros(len(line))
@@ -35,7 +35,7 @@ def radii_on_line(line: Floats, starts: Ints, k: int) -> Floats:
     return radii
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _locate(points: Floats, before: Array, scale: float, target: float) -> int:
     """About how many points lie below `target`. `before` counts the points below each cell of the grid."""
     cell = np.uint64(min(max((target - points[0]) * scale, 0.0), len(before) - 2.0))
@@ -46,7 +46,7 @@ def _locate(points: Floats, before: Array, scale: float, target: float) -> int:
     return (low + high) // 2
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _reach(points: Floats, i: int, radius: float, sign: int) -> int:
     """How many points on one side of point i are strictly within the radius."""
     near, far = 0, (len(points) - i if sign > 0 else i + 1)
@@ -56,7 +56,7 @@ def _reach(points: Floats, i: int, radius: float, sign: int) -> int:
     return near
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def count_on_line(line: Floats, starts: Ints, radii: Floats) -> Ints:
     """Points of its own sorted stretch strictly within each point's radius, itself included."""
     counts = np.empty(len(line), dtype=np.int64)
@@ -92,7 +92,7 @@ def count_on_line(line: Floats, starts: Ints, radii: Floats) -> Ints:
     return counts
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def radii_in_plane(x: Floats, y: Floats, by_x: Ints, by_y: Ints, k: int) -> Floats:
     """Distance to the k-th neighbour. Points are cut into strips by y, each sorted by x, and scanned outward."""
     n = len(x)
@@ -143,13 +143,13 @@ def radii_in_plane(x: Floats, y: Floats, by_x: Ints, by_y: Ints, k: int) -> Floa
     return radii
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, inline="always")
+@kernel(fastmath=True, inline="always")
 def _widen(distances: Floats, column: Floats, value: float) -> None:
     for j in range(len(column)):
         distances[j] = max(distances[j], abs(column[j] - value))
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def search_all_pairs(columns: Floats, owners: Ints, ks: Ints, rows: Ints) -> tuple[Floats, Ints]:
     """For `rows`: the radius to neighbour ks[i], and the counts within it in (x, z), (y, z) and z.
 

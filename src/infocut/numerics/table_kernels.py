@@ -2,13 +2,13 @@
 
 import math
 
-import numba
 import numpy as np
 
 from infocut.data import Floats, Ints
+from infocut.runtime.jit import kernel
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def cell_totals(first: Ints, second: Ints, weights: Floats) -> Floats:
     """For each sample, the weight of its cell in the table of two dense codes. The table is never built."""
     n_rows = first.max() + 1
@@ -33,7 +33,7 @@ def cell_totals(first: Ints, second: Ints, weights: Floats) -> Floats:
     return totals
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def chance_information(rows: Ints, columns: Ints, stratum_sizes: Ints) -> float:
     """n times the mean plug-in MI over all shuffles within strata: a sum over hypergeometric cells.
 
@@ -51,7 +51,7 @@ def chance_information(rows: Ints, columns: Ints, stratum_sizes: Ints) -> float:
     return total
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def cell_chance(a: int, b: int, n: int) -> float:
     """The mean of c ln(c / mean c) for a cell with margins a and b, over all shuffles of n samples."""
     mean = a * b / n
@@ -71,7 +71,7 @@ def cell_chance(a: int, b: int, n: int) -> float:
     return cell_sum / mass
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def summarise(table: Ints) -> tuple[float, float, float, float, float]:
     """For counts[stratum, a, b]: n, and the plug-in MI, its chance mean, its ceiling and its pointwise variance."""
     n = plug_in = squares = chance = entropy_a = entropy_b = 0.0

@@ -2,14 +2,14 @@
 
 import math
 
-import numba
 import numpy as np
 
 from infocut.data import Array, Floats, Ints
 from infocut.numerics.table_kernels import summarise
+from infocut.runtime.jit import kernel
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
+@kernel(fastmath={"reassoc"})
 def correlation(first: Floats, second: Floats) -> float:
     """Pearson's, or NaN when either is constant or too large to square."""
     n, sum_a, sum_b, sum_aa, sum_bb, sum_ab = len(first), 0.0, 0.0, 0.0, 0.0, 0.0
@@ -21,7 +21,7 @@ def correlation(first: Floats, second: Floats) -> float:
     return (sum_ab - sum_a * sum_b / n) / spread if 0 < spread < math.inf else math.nan
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def tabulate_whole_numbers(values: Floats, classes: Ints, n_classes: int, most_span: int) -> Ints:
     """Counts[class, value - least value]. The table is empty unless values are whole and close."""
     least, greatest, n_fractions = 2**62, -(2**62), 0
@@ -36,7 +36,7 @@ def tabulate_whole_numbers(values: Floats, classes: Ints, n_classes: int, most_s
     return table
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def summarise_columns(
     codes: Array,
     n_levels: Ints,

@@ -1,14 +1,14 @@
 """Compiled loops for counting."""
 
-import numba
 import numpy as np
 
 from infocut.data import Array
+from infocut.runtime.jit import kernel
 
 _SCATTER = np.uint64(0x9E3779B97F4A7C15)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def find_keys(wanted: Array, slots: Array, keys: Array, n_keys: int, may_add: bool, places: Array) -> int:
     """Fill `places` with the index in `keys` of each wanted key, or -1, and return the number of keys.
 
@@ -29,7 +29,7 @@ def find_keys(wanted: Array, slots: Array, keys: Array, n_keys: int, may_add: bo
     return n_keys
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def tally_matches(windows: Array, lag_weights: Array, longest: int, votes: Array, hits: Array) -> None:
     """Each earlier place in a window votes for its own symbol, with the weight of its lag.
 
@@ -56,7 +56,7 @@ def tally_matches(windows: Array, lag_weights: Array, longest: int, votes: Array
             votes[i, k, 0] = unmatched
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def tally_vocabulary(windows: Array, shares: Array, votes: Array, hits: Array) -> None:
     """Each symbol that a window has shown votes once: with 1 in the first column, and its share in the second."""
     shown_by = np.full(len(shares), -1, np.int32)

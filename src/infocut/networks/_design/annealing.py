@@ -1,15 +1,15 @@
 """Compiled searches for the order and the tree in which links cross the fewest bonds, by weight."""
 
-import numba
 import numpy as np
 
 from infocut.data import Array, Floats, Ints
+from infocut.runtime.jit import kernel
 
 # A sparse matrix by rows: where each starts, the columns, and the weights.
 Graph = tuple[Array, Array, Floats]
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def anneal_order(order: Ints, graph: Graph, temperatures: Floats, generator: np.random.Generator) -> None:
     """Take out each site in turn, and put it back anywhere, with the better places the more likely."""
     starts, columns, weights = graph
@@ -49,7 +49,7 @@ def anneal_order(order: Ints, graph: Graph, temperatures: Floats, generator: np.
                 own[columns[k]] = 0.0
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _sites_below(children: Ints, item: int, items: Ints) -> Ints:
     n_sites, count, index = len(children) + 1, 1, 0
     items[0] = item
@@ -63,7 +63,7 @@ def _sites_below(children: Ints, item: int, items: Ints) -> Ints:
     return items[:count]
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def anneal_tree(
     children: Ints, cuts: Floats, graph: Graph, temperatures: Floats, generator: np.random.Generator
 ) -> None:

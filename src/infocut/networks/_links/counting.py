@@ -1,17 +1,17 @@
 """Compiled counts over codes of shape (features, samples)."""
 
-import numba
 import numpy as np
 
 from infocut.data import Array, Floats, Ints
+from infocut.runtime.jit import kernel
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _weighed(count: int) -> float:
     return count * np.log(count) if count > 1 else 0.0
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def gains(codes: Array, levels: Ints, others: Ints, patterns: Array, n_contexts: int, n_levels: int) -> Floats:
     """For each of `others`: its counted MI with a target given a context, and the degrees of freedom.
 
@@ -43,7 +43,7 @@ def gains(codes: Array, levels: Ints, others: Ints, patterns: Array, n_contexts:
     return nats
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def block_entropies(codes: Array, levels: Ints) -> Floats:
     """The counted entropy of the first 1, 2, ... features, up to where every sample is alone in its pattern."""
     n_rows, n_patterns = codes.shape[1], 1

@@ -1,12 +1,12 @@
 """How much of each link gets through a tree whose bonds have limited room."""
 
-import numba
 import numpy as np
 
 from infocut.data import Floats, Ints
+from infocut.runtime.jit import kernel
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _path(first: int, second: int, parents: Ints, n_sites: int, bonds: Ints) -> Ints:
     """The bonds between two sites. A merge has a higher number than any below it."""
     count, lower, upper = 0, parents[first], parents[second]
@@ -16,7 +16,7 @@ def _path(first: int, second: int, parents: Ints, n_sites: int, bonds: Ints) -> 
     return bonds[:count]
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def pack(ends: Ints, needs: Floats, prices: Floats, parents: Ints, tightness: Floats) -> Floats:
     """The share of each link that is kept, when the cheapest to carry go first.
 

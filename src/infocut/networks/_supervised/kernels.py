@@ -4,13 +4,13 @@
 of the rows of its left, right and upper legs, and its tensor starts at `offsets[merge]` with shape (up, right, left).
 """
 
-import numba
 import numpy as np
 
 from infocut.data import Array, Ints
+from infocut.runtime.jit import kernel
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _outer(left: Array, right: Array, room: Array) -> Array:
     for j in range(len(right)):
         for i in range(len(left)):
@@ -19,7 +19,7 @@ def _outer(left: Array, right: Array, room: Array) -> Array:
     return room[: len(left) * len(right)]
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def forward(
     weights: Array, offsets: Ints, legs: Ints, vectors: Array, scales: Array, room: Array, is_normalised: bool
 ) -> None:
@@ -40,7 +40,7 @@ def forward(
                     up[i, row] *= scale[row]
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def backward(
     weights: Array,
     offsets: Ints,
