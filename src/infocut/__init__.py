@@ -1,14 +1,9 @@
 """Measure mutual information, say how far each number can be trusted, and turn it into decisions."""
 
-from infocut import cuts, estimators, exact, fields, io, losses, models, networks, report, selection
-from infocut.io import load
-from infocut.measures import IndependenceTest, entropy, independence_test, mutual_information
-from infocut.networks import design
-from infocut.runtime import VERSION, Estimate, InputError
-from infocut.scaling import ScalingCurve, compare, scan, scan_sequence
-from infocut.selection import rank_features
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
-__version__ = VERSION
 __all__ = [
     "Estimate",
     "IndependenceTest",
@@ -34,3 +29,31 @@ __all__ = [
     "scan_sequence",
     "selection",
 ]
+# Where the names come from, the quickest to import first. None is loaded until it is used, so `--help` starts at once.
+_PACKAGES = ("runtime", "measures", "io", "scaling", "selection", "networks")
+
+if TYPE_CHECKING:
+    from infocut import cuts, estimators, exact, fields, io, losses, models, networks, report, selection
+    from infocut.io import load
+    from infocut.measures import IndependenceTest, entropy, independence_test, mutual_information
+    from infocut.networks import design
+    from infocut.runtime import VERSION, Estimate, InputError
+    from infocut.scaling import ScalingCurve, compare, scan, scan_sequence
+    from infocut.selection import rank_features
+
+    __version__ = VERSION
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name.isidentifier() and find_spec(f"{__name__}.{name}"):
+            return import_module(f"{__name__}.{name}")
+        if name in ("__version__", "VERSION"):
+            return import_module(f"{__name__}.runtime").VERSION
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        packages = (import_module(f"{__name__}.{package}") for package in _PACKAGES)
+        return globals().setdefault(name, next(getattr(each, name) for each in packages if hasattr(each, name)))
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

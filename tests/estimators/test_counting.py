@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 from sklearn.metrics import mutual_info_score
 
 from infocut import InputError, exact, mutual_information
+from infocut.data import dense_ranks
 from infocut.estimators import Counts, Histogram
+from infocut.numerics import tables
 from infocut.numerics.table_kernels import cell_totals
 
 
@@ -40,6 +42,15 @@ def test_chance_is_the_mean_over_every_shuffle_within_strata(columns):
     shuffles = [list(order) for order in itertools.permutations(range(len(x))) if (z[list(order)] == z).all()]
     expected = np.mean([exact.conditional_mutual_information(table_of([x[order], y, z])) for order in shuffles])
     assert Counts().estimate_conditional(x, y, z).details.get("chance_nats", 0) == pytest.approx(expected, abs=1e-9)
+
+
+@given(labels(4, 2, 60))
+def test_few_rows_get_the_kernels_values(monkeypatch, columns):
+    fits = []
+    for most_rows in (0, 1000):
+        monkeypatch.setattr(tables, "MOST_ROWS", most_rows)
+        fits.append(vars(tables.fit_table(*map(dense_ranks, columns[:3]), columns[3] + 1.0)))
+    assert fits[0] == pytest.approx(fits[1], abs=1e-10)
 
 
 def test_chance_on_a_large_table_is_the_chi_square_mean():

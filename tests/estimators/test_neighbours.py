@@ -25,13 +25,14 @@ def random_space(rng, n_samples, n_coordinates, n_labels):
     )
 
 
-@pytest.mark.parametrize("use_all_pairs", [False, True])
+@pytest.mark.parametrize(("use_all_pairs", "most_rows"), [(False, 0), (True, 0), (True, 200)])
 @given(
     layout=st.lists(st.tuples(st.integers(0, 2), st.integers(1, 3)), min_size=3, max_size=3),
     n_samples=st.integers(8, 200),
     k=st.integers(1, 5),
 )
-def test_every_search_matches_brute_force(use_all_pairs, layout, n_samples, k, monkeypatch):
+def test_every_search_matches_brute_force(use_all_pairs, most_rows, layout, n_samples, k, monkeypatch):
+    monkeypatch.setattr(search, "MOST_ROWS", most_rows)
     monkeypatch.setattr(search, "_is_past_trees", lambda space: use_all_pairs and len(space.coordinates) > 0)
     rng = np.random.default_rng(n_samples)
     spaces = [random_space(rng, n_samples, *each) for each in layout]

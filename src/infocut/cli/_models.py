@@ -9,12 +9,11 @@ from infocut import networks
 from infocut.cli import _tables
 from infocut.cli._data import data_options, open_data
 from infocut.cli._networks import is_plain_table
-from infocut.cli._output import together
+from infocut.cli._output import say_notes, together
 from infocut.cli._rows import check_rows_output, rows_options, write_rows
 from infocut.data.arrays import allowing_gaps
 from infocut.io import Table, load, read_table
-from infocut.report import printable
-from infocut.runtime import InputError, naming_flags, tidy
+from infocut.runtime import InputError
 
 _model_and_data = together(
     click.argument("model"), data_options, _tables.date_option, _tables.seed_option, rows_options
@@ -64,7 +63,7 @@ def fill(model: str, data: tuple[str, ...], how: str, **options: Any) -> None:
         names = dict(zip(filled.columns, table.frame.columns, strict=True))
         gaps = {name: samples[name].is_null() for name in names if samples[name].has_nulls()}
         filled = table.filled({names[name]: filled[name].filter(own) for name, own in gaps.items()})
-        _say_notes(table.notes)
+        say_notes(table.notes)
     write_rows(filled, options["output"], options["as_json"], table.separator if table else None)
 
 
@@ -121,10 +120,5 @@ def _write_beside(table: Table | None, results: dict[str, Any], options: dict[st
             free = next(own for count in range(2**31) if (own := name + "_" * count) not in table.cells.columns)
             rows = rows.rename({name: free})
         rows = table.cells.hstack(rows)
-    _say_notes([*notes, *(table.notes if table else ())])
+    say_notes([*notes, *(table.notes if table else ())])
     write_rows(rows, options["output"], options["as_json"], table.separator if table else None)
-
-
-def _say_notes(notes: Any) -> None:
-    for note in naming_flags(tidy(notes)):
-        click.echo(f"Note: {printable(note)}", err=True)

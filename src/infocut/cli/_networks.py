@@ -9,10 +9,9 @@ from infocut import networks
 from infocut.cli import _tables
 from infocut.cli._data import FIELDS_HELP, data_options, open_data
 from infocut.cli._options import OUTPUT_FILE
-from infocut.cli._output import check_outputs, deliver, json_option, output_options, report_option
+from infocut.cli._output import check_outputs, deliver, inform, json_option, output_options, report_option
 from infocut.cli._targets import fit_supervised
 from infocut.io import TABLE_FORMATS, format_of, load
-from infocut.report import say
 from infocut.runtime import InputError
 
 _levels_option = click.option(
@@ -131,7 +130,7 @@ def train(data: tuple[str, ...], structure: str, candidate: str | None, **option
     finally:
         deliver(model.training_, {**options, "output": None})
     if not options["as_json"]:
-        say(f"Model: {options['output'] or 'not saved. Give --output to keep it.'}")
+        inform(f"Model: {options['output'] or 'not saved. Give --output to keep it.'}")
 
 
 def _load_design(path: str) -> networks.Design:

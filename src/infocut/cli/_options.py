@@ -4,12 +4,19 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import click
 
-from infocut.runtime import MAX_FEATURES, InputError
+from infocut.runtime import MAX_FEATURES, STANDARD_OUTPUT, InputError
 
-OUTPUT_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
+
+class _OutputFile(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return STANDARD_OUTPUT if value == "-" else super().convert(value, param, ctx)
+
+
+OUTPUT_FILE = _OutputFile(dir_okay=False, readable=False, path_type=Path)
 checkpoint_option = click.option("--checkpoint", metavar="DIR", help="Keep each finished fit here, to resume from.")
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 
@@ -39,11 +46,24 @@ def parse_sizes(_context: click.Context, _option: click.Parameter, text: str | N
 
 
 def require_writable(outputs: Iterable[Path | None], inputs: Iterable[str | Path]) -> None:
-    taken = {Path(path).resolve() for path in inputs}
+    taken, is_printing = [Path(path).expanduser() for path in inputs], click.get_current_context().params.get("as_json")
     for path in filter(None, outputs):
+        if path is STANDARD_OUTPUT:
+            if is_printing:
+                raise InputError("Standard output takes one thing. Give - once, and without --json.")
+            is_printing = True
+            continue
         target = path.resolve()
-        if target in taken:
+        if any(_is_same_file(target, other) for other in taken):
             raise InputError(f"{path} is also an input or another output, and would be lost. Choose another name.")
-        taken.add(target)
+        taken.append(target)
         if not path.exists() and not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
             raise InputError(f"{path} cannot be written: {path.parent} is not a folder that you can write to.")
+
+
+def _is_same_file(target: Path, other: Path) -> bool:
+    """Names cannot tell: a disk may ignore their case, and a file may have several."""
+    try:
+        return target.samefile(other)
+    except OSError:
+        return target == other.resolve()

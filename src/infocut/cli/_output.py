@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
+from infocut import report
 from infocut.cli._options import OUTPUT_FILE, require_writable
-from infocut.report import as_csv, figure_format, print_result, say, write_figure, write_report
-from infocut.runtime import naming_flags, write_whole
+from infocut.runtime import STANDARD_OUTPUT, naming_flags, printable, tidy, without_bars, write_whole
 
 Decorator = Callable[[Any], Any]
 report_option = click.option("--report", type=OUTPUT_FILE, help="Write an HTML report.")
@@ -26,14 +26,25 @@ def together(*decorators: Decorator) -> Decorator:
     return decorate
 
 
+def _keep_quiet(context: click.Context, _option: click.Parameter, is_given: bool) -> None:
+    if is_given:
+        context.meta["quiet"] = True
+        context.with_resource(without_bars())
+
+
+quiet_option = click.option(
+    "--quiet", "-q", is_flag=True, expose_value=False, callback=_keep_quiet, help="Print results and warnings only."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the saved format in place of the table.")
-output_options = together(click.option("--output", "-o", type=OUTPUT_FILE, help="Save it as JSON."), json_option)
+output_options = together(
+    click.option("--output", "-o", type=OUTPUT_FILE, help="Save it as JSON. - is standard output."), json_option
+)
 
 
 def check_outputs(options: dict[str, Any], inputs: Iterable[str]) -> None:
     require_writable([options.get(name) for name in ("output", "report", "csv", "figure")], inputs)
     if options.get("figure"):
-        figure_format(options["figure"])
+        report.figure_format(options["figure"])
 
 
 def deliver(result: Any, options: dict[str, Any]) -> None:
@@ -45,17 +56,44 @@ def deliver(result: Any, options: dict[str, Any]) -> None:
         if options["output"]:
             result.save(options["output"])
         if options.get("csv"):
-            write_whole(options["csv"], as_csv(result))
+            write_whole(options["csv"], report.as_csv(result))
         if options.get("report"):
-            write_report(result, options["report"])
+            report.write_report(result, options["report"])
         if options.get("figure"):
-            write_figure(result, options["figure"])
+            report.write_figure(result, options["figure"])
     finally:
         # Files come first in case the pipe closes, and a file that fails must not cost the result.
-        if options["as_json"]:
-            click.echo(result.to_json())
-        else:
-            print_result(result)
+        show(result)
     if options.get("report") and not options["as_json"]:
-        say()
-        say(f"Report: {options['report']}")
+        inform("", f"Report: {options['report']}")
+
+
+def show(result: Any) -> None:
+    if click.get_current_context().params["as_json"]:
+        click.echo(result.to_json())
+    elif _is_piped():
+        say_notes(result.notes)
+    else:
+        report.print_result(result, is_quiet=_is_quiet())
+
+
+def inform(*lines: str, err: bool = False) -> None:
+    """Say what is neither a result nor a warning."""
+    if not _is_quiet():
+        click.echo("\n".join(map(printable, lines)), err=err or _is_piped())
+
+
+def say_notes(notes: Iterable[str]) -> None:
+    for note in naming_flags(tidy(notes)):
+        if not (_is_quiet() and note.severity == "remark"):
+            click.echo(f"Note: {printable(note)}", err=True)
+
+
+def _is_quiet() -> bool:
+    return "quiet" in click.get_current_context().meta
+
+
+def _is_piped() -> bool:
+    """Whether standard output is for a program to read."""
+    options = click.get_current_context().params
+    return options["as_json"] or any(value is STANDARD_OUTPUT for value in options.values())

@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from infocut.cli._options import OUTPUT_FILE, require_writable
-from infocut.cli._output import csv_option, figure_option
+from infocut.cli._output import csv_option, figure_option, show
 from infocut.io import load
-from infocut.report import Reportable, as_csv, print_result, write_figure, write_report
+from infocut.report import Reportable, as_csv, write_figure, write_report
 from infocut.runtime import InputError, Result, naming_flags, write_whole
 from infocut.selection import MIMatrix
 
@@ -34,9 +34,6 @@ def report(results: tuple[str, ...], output: Path | None, figure: Path | None, c
     if output:
         write_report(loaded, output)
     for result in loaded:
-        if as_json:
-            click.echo(result.to_json())
-        elif isinstance(result, MIMatrix):
+        if isinstance(result, MIMatrix) and not as_json:
             raise InputError("A matrix has no form for the terminal. Load it in Python, and call its plot method.")
-        else:
-            print_result(result)
+        show(result)

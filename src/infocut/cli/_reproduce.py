@@ -8,7 +8,7 @@ import joblib
 
 from infocut.cli import _tables
 from infocut.cli._options import checkpoint_option, scheduler_option
-from infocut.cli._output import check_outputs, deliver, output_options
+from infocut.cli._output import check_outputs, deliver, inform, output_options
 from infocut.io import read_samples
 from infocut.report import METHODS
 from infocut.runtime import InputError, on_cluster, require_job_count, require_torch
@@ -53,9 +53,11 @@ def reproduce(preset: str, only: tuple[str, ...], folder: Path, **options: Any) 
     require_job_count(options["jobs"])
     with on_cluster(options["scheduler"]) as client:
         n_workers = max(1, sum(client.nthreads().values())) if client else joblib.effective_n_jobs(options["jobs"])
-        click.echo(f"Expected cost: {expected_cost(jobs, n_workers)}", err=options["as_json"])
+        cost = f"Expected cost: {expected_cost(jobs, n_workers)}"
         if options["dry_run"]:
+            click.echo(cost, err=options["as_json"])
             return
+        inform(cost)
         if not client:
             require_torch()
         images = {name: read_samples(options[name] or name, crop=paper.SIDE) for name in paper.IMAGES if name in names}
@@ -84,4 +86,4 @@ def reproduce(preset: str, only: tuple[str, ...], folder: Path, **options: Any) 
 
 def _announce(job: Job) -> None:
     samples = f", {job.n_samples:,} samples" if job.subject in paper.PEAKS else ""
-    click.echo(f"{job.subject}{samples}: {METHODS[job.method].lower()}", err=True)
+    inform(f"{job.subject}{samples}: {METHODS[job.method].lower()}", err=True)

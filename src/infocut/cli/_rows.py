@@ -9,8 +9,8 @@ import numpy as np
 
 from infocut.cli._options import OUTPUT_FILE, require_writable
 from infocut.cli._output import together
-from infocut.report import csv_text, printable
-from infocut.runtime import InputError, whole_file, write_whole
+from infocut.report import csv_text
+from infocut.runtime import STANDARD_OUTPUT, InputError, printable, whole_file, write_whole
 
 if TYPE_CHECKING:
     import polars as pl
@@ -31,14 +31,14 @@ rows_options = together(
 
 def check_rows_output(output: Path | None, inputs: list[str]) -> None:
     require_writable([output], inputs)
-    if output and output.suffix.lower() not in _SUFFIXES:
+    if output and output is not STANDARD_OUTPUT and output.suffix.lower() not in _SUFFIXES:
         raise InputError(f"--output must end in {', '.join(_SUFFIXES[:-1])} or .png, and {output} does not.")
 
 
 def write_rows(rows: Any, output: Path | None, as_json: bool, separator: str | None = None) -> None:
     """`rows` is an array of samples, or a frame. `separator` is that of the file that they came from."""
     is_array, suffix = isinstance(rows, np.ndarray), output and output.suffix.lower()
-    if output and suffix in (".csv", ".tsv"):
+    if output and suffix in ("", ".csv", ".tsv"):
         write_whole(output, _as_csv(rows, "\t" if suffix == ".tsv" else separator))
     elif output:
         with whole_file(output) as stream:

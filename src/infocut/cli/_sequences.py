@@ -78,5 +78,5 @@ def scan_as_sequence(data: tuple[str, ...], options: dict[str, Any]) -> ScalingC
 
 def _flags_given() -> dict[str, str]:
     context = click.get_current_context()
-    flags = {str(option.name): option.opts[0] for option in context.command.params}
+    flags = {str(option.name): option.opts[0] for option in context.command.params if option.expose_value}
     return {name: flag for name, flag in flags.items() if context.get_parameter_source(name) != ParameterSource.DEFAULT}

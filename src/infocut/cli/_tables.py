@@ -6,9 +6,8 @@ from typing import Any, TypeVar
 
 import click
 
-from infocut.cli._output import together
+from infocut.cli._output import inform, together
 from infocut.io import Table, read_table
-from infocut.report import printable
 from infocut.runtime import InputError, first_few
 
 T = TypeVar("T")
@@ -54,7 +53,7 @@ def open_table(path: str, options: dict[str, Any], columns: Sequence[str] | None
         names = [f"{n} ({gaps[n]:,} missing)" if gaps[n] else n for n, own in table.kinds.items() if own == kind]
         if names:
             lines.append(f"  {kind}: {first_few(names, _MOST_NAMES_LISTED)}")
-    click.echo("\n".join(map(printable, lines)) + "\n", err=options["as_json"])
+    inform(*lines, "")
     return table
 
 

@@ -11,7 +11,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from infocut.data.arrays import NUMERIC_KINDS, Array, Bools, as_array
 from infocut.data.samples import Samples, batch_rows
@@ -71,8 +71,8 @@ class Columns:
         self.n_rows, self.shape = cells.shape[0], tuple(cells.shape[1:])
         if self._series is None:
             self._cells = cells.reshape(self.n_rows, -1)
-            if sparse.issparse(cells):
-                self._cells = sparse.csc_array(self._cells)
+            if _is_sparse(cells):
+                self._cells = scipy.sparse.csc_array(self._cells)
             elif cells.dtype.kind in NUMERIC_KINDS:
                 self.numbers = self._cells
 
@@ -108,7 +108,7 @@ class Columns:
             columns: Any = self._series[part]
         else:
             columns = self._cells[:, part]
-            columns = columns.T.toarray() if sparse.issparse(columns) else transposed(columns)
+            columns = columns.T.toarray() if _is_sparse(columns) else transposed(columns)
         for j, cells in zip(block, columns, strict=True):
             yield _read_column(cells, self.names[j] if self.names else f"x{j}", self.place(j))
 
@@ -131,6 +131,11 @@ def transposed(block: Array) -> Array:
     return turned
 
 
+def _is_sparse(data: Any) -> bool:
+    # Asking SciPy would load it.
+    return hasattr(type(data), "tocsc")
+
+
 def _is_series(data: Any) -> bool:
     return hasattr(data, "to_list") and len(getattr(data, "shape", ())) == 1
 
@@ -141,7 +146,7 @@ def _series_of(frame: Any) -> list[Any]:
 
 
 def _with_gaps(data: Any, name: str) -> Any:
-    if sparse.issparse(data):
+    if _is_sparse(data):
         return data
     array = as_array(data, name)
     if np.ma.is_masked(data):

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import digamma
 
 from infocut.data import Observations
 from infocut.estimators._base import CEILING_NOTE, USE_AUTO, BuiltIn
@@ -59,7 +58,7 @@ class KSG(BuiltIn):
 
         x, y, z = embed(observed, seed, use_ranks=self.ranks)
         near = find_neighbourhoods(x, y, z, int(self.k))
-        psi = digamma(np.arange(1, len(observed) + 1))
+        psi = np.r_[0, np.cumsum(1 / np.arange(1, len(observed)))]  # Less its value at 1, which cancels.
         pointwise = psi[near.n_joint - 1] + psi[near.n_z - 1] - psi[near.n_xz - 1] - psi[near.n_yz - 1]
         pointwise[near.is_alone] = 0
 

@@ -10,7 +10,6 @@ from infocut.data import Floats, Ints, Observations, untied
 from infocut.estimators._base import BuiltIn
 from infocut.estimators._modelled.holdout import Midpoint
 from infocut.estimators._modelled.marginals import pointwise_information
-from infocut.models import CopulaMixture
 from infocut.runtime import Estimate, InputError, failure, warning, whole_number
 
 _MOST_TRAINING_ROWS, _MOST_SELECTION_ROWS, _MOST_ROWS = 20_000, 10_000, 200_000
@@ -54,6 +53,8 @@ class Mixture(BuiltIn):
         return 30 + 3 * observed.n_columns
 
     def _measure(self, observed: Observations, seed: int) -> Estimate:
+        from infocut.models import CopulaMixture
+
         if observed.n_columns > _MOST_COLUMNS:
             raise InputError(f"A mixture takes {_MOST_COLUMNS:,} columns, not {observed.n_columns:,}. Use gaussian.")
         generator, columns = np.random.default_rng(seed), []

@@ -4,16 +4,18 @@ from pathlib import Path
 from typing import Any
 
 from infocut.io._streams import naming
-from infocut.measures import IndependenceTest
-from infocut.networks import Design, SupervisedTraining, Training, load_network
 from infocut.runtime import Estimate, PathLike, load_result
-from infocut.scaling import Comparison, ScalingCurve
-from infocut.selection import MIMatrix, Ranking, Selection
-from infocut.study.results import Reproduction
 
 
 def load(path: PathLike) -> Any:
     """Read a result or a model that its `save` method, or a command's ``--output`` or ``--json``, wrote."""
+    # Reading a table must not wait for every job to be imported.
+    from infocut.measures import IndependenceTest
+    from infocut.networks import Design, SupervisedTraining, Training, load_network
+    from infocut.scaling import Comparison, ScalingCurve
+    from infocut.selection import MIMatrix, Ranking, Selection
+    from infocut.study.results import Reproduction
+
     with naming(str(path)), Path(path).open("rb") as stream:
         is_archive = stream.read(2) == b"PK"
     if is_archive:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
-from scipy.special import digamma, polygamma
+import scipy
 
 from infocut.data import Floats, Ints, Observations, joint_codes, observe, screen
 from infocut.estimators import KSG, BuiltIn, Counts, Estimator, Gaussian, find_estimator, too_many_dimensions
@@ -93,7 +93,7 @@ def _by_neighbours(method: KSG, observed: Observations, seed: int) -> Estimate:
     radii, ks = find_radii(space, int(method.k))
     in_ball = np.where(space.n_active > 0, np.maximum(ks, 1), space.stratum_sizes)
     log_volume = space.n_active * np.log(np.where(radii > 0, 2 * radii, 1)) + space.log_scale
-    terms: Floats = digamma(n_samples) - digamma(in_ball) + log_volume
+    terms: Floats = scipy.special.digamma(n_samples) - scipy.special.digamma(in_ball) + log_volume
     notes = []
     if len(observed.x.informative_columns()) < observed.x.n_columns:
         cause = "Constant and duplicate columns were left out. With them, the differential entropy is -inf."
@@ -120,6 +120,8 @@ def _by_gaussian(method: Gaussian, observed: Observations) -> Estimate:
     halves = (n_samples - 1 - np.arange(len(spread))) / 2
     nats = np.sum(np.log(2 * math.pi * math.e * eigenvalues) / 2 + np.log(spread))
     if method.bias_correction:
-        nats -= np.sum(digamma(halves) - math.log((n_samples - 1) / 2)) / 2
+        nats -= np.sum(scipy.special.digamma(halves) - math.log((n_samples - 1) / 2)) / 2
     cause = "No distribution with this covariance has more entropy than a Gaussian, so for other data this is too high."
-    return method._result(observed, nats, math.sqrt(polygamma(1, halves).sum()) / 2, warning("upper-bound", cause))
+    return method._result(
+        observed, nats, math.sqrt(scipy.special.polygamma(1, halves).sum()) / 2, warning("upper-bound", cause)
+    )

@@ -1,7 +1,6 @@
 """Designing and training tensor networks, and the entanglement that links them to MI."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from infocut.graphs import Network, Tree, grid_tree, mera, mps, peps, tree
 from infocut.networks._born.floor import nll_floor
@@ -18,6 +17,7 @@ from infocut.networks._loading import load_network
 from infocut.networks._results import Candidate, Design, Training
 from infocut.networks._supervised.maps import cos_sin_map, linear_map
 from infocut.networks._supervised.results import SupervisedTraining
+from infocut.runtime.lazy import on_first_use
 
 if TYPE_CHECKING:
     from infocut.networks._born.machine import BornMachine
@@ -50,14 +50,6 @@ __all__ = [
     "tree",
 ]
 # The models need scikit-learn and numba, which take seconds to import.
-_MODELS = {
-    "BornMachine": "_born.machine",
-    "MPSClassifier": "_supervised.estimators",
-    "MPSRegressor": "_supervised.estimators",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name in _MODELS:
-        return getattr(import_module(f"{__name__}.{_MODELS[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = on_first_use(
+    __name__, {"_born.machine": ["BornMachine"], "_supervised.estimators": ["MPSClassifier", "MPSRegressor"]}
+)

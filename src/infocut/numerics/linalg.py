@@ -1,7 +1,7 @@
 """Eq. 34 for every prefix of an ordering, from two Cholesky factors."""
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from infocut.data import Floats, Ints
 
@@ -10,7 +10,7 @@ def ordered_cholesky(matrix: Floats, order: Ints) -> Floats:
     """The lower factor of a positive definite matrix whose rows and columns are put in `order`."""
     # The transpose is the same matrix in Fortran order, which LAPACK factors in place.
     reordered = matrix.take(order, axis=0).take(order, axis=1).T
-    return linalg.cholesky(reordered, lower=True, overwrite_a=True, check_finite=False)
+    return scipy.linalg.cholesky(reordered, lower=True, overwrite_a=True, check_finite=False)
 
 
 def prefix_sums(values: Floats) -> Floats:

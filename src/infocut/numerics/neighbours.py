@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from infocut.data import Bools, Floats, Ints
-from infocut.numerics import neighbour_kernels as kernels
+from infocut.numerics.few_rows import MOST_ROWS
 from infocut.numerics.spaces import Space
 from infocut.runtime import InputError, progress_bar
 
@@ -60,7 +60,8 @@ def _gap(space: Space) -> float:
 
 def _is_past_trees(space: Space) -> bool:
     """A tree prunes little until there are many samples for each corner of a cube."""
-    return len(space.coordinates) > 2 and len(space.labels) < 500 * 2 ** len(space.coordinates)
+    n_samples, n_axes = len(space.labels), len(space.coordinates)
+    return (n_axes > 0 and n_samples <= MOST_ROWS) or (n_axes > 2 and n_samples < 500 * 2**n_axes)
 
 
 def _compare_all_pairs(spaces: tuple[Space, ...], ks: Ints, gap: float) -> tuple[Floats, Ints]:
@@ -73,16 +74,23 @@ def _compare_all_pairs(spaces: tuple[Space, ...], ks: Ints, gap: float) -> tuple
             f"Nearest neighbours in {len(owners):,} dimensions must compare all pairs of samples, and can take "
             f"{int((_MOST_WORK / len(owners)) ** 0.5):,} samples, not {n_samples:,}. Use fewer, or the auto estimator."
         )
+    if n_samples <= MOST_ROWS:
+        from infocut.numerics.few_rows import search_all_pairs
+    else:
+        from infocut.numerics.neighbour_kernels import search_all_pairs
+
     columns = np.array([column for columns in owned for column in columns])
     blocks = []
     with progress_bar("Finding neighbours", n_samples) as advance:
         for rows in np.array_split(np.arange(n_samples), 1 + int(work / _WORK_PER_STEP)):
-            blocks.append(kernels.search_all_pairs(columns, owners, ks, rows))
+            blocks.append(search_all_pairs(columns, owners, ks, rows))
             advance(len(rows))
     return np.concatenate([radii for radii, _ in blocks]), np.hstack([counts for _, counts in blocks])
 
 
 def _radii(joint: Space, ks: Ints, gap: float, parts: tuple[Space, ...]) -> Floats:
+    from infocut.numerics import neighbour_kernels as kernels
+
     radii, k = np.zeros(len(ks)), int(ks.max())
     if len(joint.coordinates) == 1:
         order, line, starts = joint.line
@@ -93,13 +101,15 @@ def _radii(joint: Space, ks: Ints, gap: float, parts: tuple[Space, ...]) -> Floa
         radii = kernels.radii_in_plane(joint.coordinates[0], joint.coordinates[1], by_x, by_y, k)
     elif (active := joint.n_active > 0).any():
         points = np.column_stack(joint.columns(gap))[active]
-        distances = KDTree(points).query(points, np.arange(1, k + 2), p=np.inf)[0]
+        distances = scipy.spatial.KDTree(points).query(points, np.arange(1, k + 2), p=np.inf)[0]
         radii[active] = distances[np.arange(len(points)), ks[active]]
     return radii
 
 
 def _count(space: Space, radii: Floats, gap: float) -> Ints:
     """Points strictly within each radius. Only those with an active coordinate get a true count."""
+    from infocut.numerics import neighbour_kernels as kernels
+
     counts = np.zeros(len(radii), dtype=np.int64)
     if len(space.coordinates) == 1:
         order, line, starts = space.line
@@ -107,5 +117,7 @@ def _count(space: Space, radii: Floats, gap: float) -> Ints:
     elif (active := space.n_active > 0).any():
         points = np.column_stack(space.columns(gap))[active]
         within = np.nextafter(radii[active], 0)
-        counts[active] = KDTree(points, leafsize=32).query_ball_point(points, within, p=np.inf, return_length=True)
+        counts[active] = scipy.spatial.KDTree(points, leafsize=32).query_ball_point(
+            points, within, p=np.inf, return_length=True
+        )
     return counts

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from infocut.data import Array, Floats, Ints, joint_codes
+from infocut.numerics.few_rows import MOST_ROWS
 
 # The correction is scaled up by at most this, so that a table that is nearly all chance stays near 0.
 _MOST_RESCALING = 2.0
@@ -53,7 +54,10 @@ def as_frequencies(weights: Floats | None, n_samples: int) -> Floats:
 
 
 def fit_table(x: Ints, y: Ints, z: Ints, weights: Floats) -> TableFit:
-    from infocut.numerics.table_kernels import cell_totals, chance_information
+    if max(len(z), weights.sum()) <= MOST_ROWS:
+        from infocut.numerics.few_rows import cell_totals, chance_information
+    else:
+        from infocut.numerics.table_kernels import cell_totals, chance_information
 
     xz, yz = (joint_codes([codes, z], len(z)) for codes in (x, y))
     z_totals, xz_totals, yz_totals = (np.bincount(codes, weights) for codes in (z, xz, yz))

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from infocut.scaling import Comparison
+from infocut.runtime import without_controls
 
 # A number, or a dash for a gap, can start as a formula does and is none.
 _HARMLESS = re.compile(r"-{1,2}|[-+][$€£]?[\d.,]+([eE][-+]?\d+)? ?[%$€£]?")
@@ -15,11 +15,13 @@ _HARMLESS = re.compile(r"-{1,2}|[-+][$€£]?[\d.,]+([eE][-+]?\d+)? ?[%$€£]?"
 def csv_text(columns: Sequence[str], rows: Iterable[Sequence[Any]], separator: str = ",") -> str:
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows(map(_as_text, row) for row in (columns, *rows))
-    return text.getvalue()
+    return without_controls(text.getvalue())
 
 
 def as_csv(result: Any) -> str:
     """A comparison gives every curve's values, each beside its data set's own."""
+    from infocut.scaling import Comparison
+
     frame = result.to_frame()
     if isinstance(result, Comparison):
         import polars as pl

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from infocut.networks import Design, SupervisedTraining, Training
 from infocut.report import _comparisons, _features, _networks, _sequences, _study, _words
-from infocut.runtime import InputError, PathLike, whole_file, write_whole
+from infocut.runtime import InputError, PathLike, whole_file, without_controls, write_whole
 from infocut.scaling import Comparison, ScalingCurve, spell_sizes
 from infocut.selection import Ranking, Selection
 from infocut.study.results import Reproduction
@@ -44,7 +44,8 @@ def write_report(results: Reportable | Sequence[Reportable], path: PathLike) -> 
     helpers = {"words": _words, "features": _features, "study": _study, "networks": _networks, "figures": figures}
     helpers |= {"study_figures": study_figures, "network_figures": network_figures, "sequences": _sequences}
     helpers |= {"network_drawings": network_drawings, "comparisons": _comparisons}
-    write_whole(path, templates.get_template("page.html").render(sections=sections, spell_sizes=spell_sizes, **helpers))
+    page = templates.get_template("page.html").render(sections=sections, spell_sizes=spell_sizes, **helpers)
+    write_whole(path, without_controls(page))
 
 
 def figure_format(path: PathLike) -> str:

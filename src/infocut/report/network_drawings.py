@@ -14,7 +14,7 @@ from infocut import graphs
 from infocut.data import Array, Floats, Ints, long_axes, neighbour_pairs
 from infocut.graphs import Tree
 from infocut.networks import Design
-from infocut.runtime import BLUE
+from infocut.runtime import BLUE, printable
 
 _INK = "#333333"
 _MOST_LABELS, _LONGEST_LABEL = 40, 18
@@ -86,7 +86,7 @@ def _joined_sizes(tree: Tree, pairs: Ints) -> Ints:
 
 
 def _label(site: int, names: tuple[str, ...]) -> str:
-    return (names[site] if names else str(site))[:_LONGEST_LABEL]
+    return (printable(names[site]) if names else str(site))[:_LONGEST_LABEL]
 
 
 def _draw_branches(ax: Axes, network: Any, names: tuple[str, ...], *, has_colour: bool) -> None:

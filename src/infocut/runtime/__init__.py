@@ -3,9 +3,16 @@
 from infocut.runtime.checkpoint import Checkpoint
 from infocut.runtime.cluster import active_client, n_own_threads, on_cluster
 from infocut.runtime.devices import find_device, repeatable_fit
-from infocut.runtime.errors import InputError, MissingExtraError, require_extra, require_torch, whole_number
+from infocut.runtime.errors import (
+    InputError,
+    MissingExtraError,
+    plain_interrupts,
+    require_extra,
+    require_torch,
+    whole_number,
+)
 from infocut.runtime.estimate import Estimate
-from infocut.runtime.files import PathLike, whole_file, write_whole
+from infocut.runtime.files import STANDARD_OUTPUT, PathLike, whole_file, write_whole
 from infocut.runtime.limits import (
     MAX_FEATURES,
     MAX_PAIRED_FEATURES,
@@ -16,8 +23,9 @@ from infocut.runtime.limits import (
 from infocut.runtime.notes import Note, failure, first_few, has_kind, naming_flags, remark, tidy, warning
 from infocut.runtime.parallel import parallel_map, require_job_count
 from infocut.runtime.plots import BLUE, new_axes
-from infocut.runtime.progress import progress_bar, reporting_to
+from infocut.runtime.progress import progress_bar, reporting_to, without_bars
 from infocut.runtime.sameness import Identity
 from infocut.runtime.saving import Record, Result, load_result, parse_result
 from infocut.runtime.seeds import Seed, as_seed, child_seed, seed_from
+from infocut.runtime.text import printable, without_controls
 from infocut.runtime.version import VERSION

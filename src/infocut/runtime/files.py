@@ -1,6 +1,8 @@
 """Writing a file whole or not at all."""
 
+import io
 import os
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,11 +12,18 @@ from typing import BinaryIO
 from infocut.runtime.errors import InputError
 
 PathLike = str | os.PathLike[str]
+# This very object stands for it, so that a file can still be named `-`.
+STANDARD_OUTPUT = Path("-")
 
 
 @contextmanager
 def whole_file(path: PathLike) -> Iterator[BinaryIO]:
     """A stream whose content takes the name `path` once it is all on the disk."""
+    if path is STANDARD_OUTPUT:
+        yield (content := io.BytesIO())
+        sys.stdout.buffer.write(content.getbuffer())
+        sys.stdout.buffer.flush()
+        return
     target = Path(path).resolve()
     # A rename would replace a device or a pipe, such as /dev/null, and they cannot be left half written.
     in_place = Path(path).exists() and not Path(path).is_file()

@@ -7,6 +7,17 @@ from contextlib import contextmanager
 
 _QUIET_SECONDS = 0.7
 _this_thread = threading.local()
+_hidden = threading.Event()
+
+
+@contextmanager
+def without_bars() -> Iterator[None]:
+    """No thread draws a bar."""
+    _hidden.set()
+    try:
+        yield
+    finally:
+        _hidden.clear()
 
 
 @contextmanager
@@ -25,7 +36,7 @@ def progress_bar(description: str | None, total: float) -> Iterator[Callable[[fl
     if listener := getattr(_this_thread, "listener", None):
         yield lambda steps: listener(description, steps / total)
         return
-    if description is None or sys.stderr is None or not sys.stderr.isatty():
+    if description is None or _hidden.is_set() or sys.stderr is None or not sys.stderr.isatty():
         yield lambda steps: None
         return
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import scipy.linalg  # noqa: F401 - A limit on threads holds only for a BLAS that is loaded.
 from distributed import Worker, WorkerPlugin
 from threadpoolctl import threadpool_limits
 

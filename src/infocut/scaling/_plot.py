@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from infocut.data import Ints
-from infocut.runtime import BLUE
+from infocut.runtime import BLUE, printable
 
 SIZE_LABELS = {
     "squares": "Side of the inner patch",
@@ -27,7 +27,7 @@ _OVERLAY_COLOURS = ("#2a9d5c", "#8e44ad", "#c0392b", "#0f9aa8", "#8c6d31")
 
 def as_text(label: str) -> str:
     """Neither a formula to matplotlib, nor a control character in its SVG."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in label).replace("$", r"\$")
+    return printable(label).replace("$", r"\$")
 
 
 def draw_band(ax: Axes, sizes: Ints, curve: Any, colour: str, label: str) -> None:

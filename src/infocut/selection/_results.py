@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from infocut.data import Floats, Ints
-from infocut.runtime import BLUE, Note, Result, new_axes
+from infocut.runtime import BLUE, Note, Result, new_axes, printable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -33,7 +33,7 @@ def _bars(ax: "Axes | None", names: tuple[str, ...], values: Floats, errors: Flo
     ax, shown = ax or new_axes(), min(len(names), _MOST_DRAWN)
     margins = None if errors is None else np.nan_to_num(1.96 * errors[:shown], posinf=0)
     ax.barh(range(shown), values[:shown], xerr=margins, color=BLUE)
-    ax.set_yticks(range(shown), names[:shown], parse_math=False)
+    ax.set_yticks(range(shown), list(map(printable, names[:shown])), parse_math=False)
     ax.set(xlabel=label, ylim=(shown - 0.4, -0.6))
     return ax
 
@@ -61,8 +61,8 @@ class MIMatrix(Result):
         ax = ax or new_axes()
         image = ax.imshow(np.where(np.eye(len(self.names)), np.nan, self.nats), cmap="Blues", vmin=0)
         if len(self.names) <= 2 * _MOST_DRAWN:
-            ax.set_xticks(range(len(self.names)), self.names, rotation=90, parse_math=False)
-            ax.set_yticks(range(len(self.names)), self.names, parse_math=False)
+            ax.set_xticks(range(len(self.names)), list(map(printable, self.names)), rotation=90, parse_math=False)
+            ax.set_yticks(range(len(self.names)), list(map(printable, self.names)), parse_math=False)
         ax.figure.colorbar(image, ax=ax, label="Mutual information (nats)")
         return ax
 

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from infocut.data import Array, Floats, RowPicker, Samples, map_batches
 from infocut.runtime import progress_bar
@@ -23,7 +23,7 @@ def normal_scores(samples: Samples) -> Samples:
     reference.sort(axis=1)
     n_features, n_reference = reference.shape
     # Indexed by the count of smaller values plus the count of values that are not larger.
-    score_of = ndtri((np.arange(2 * n_reference + 1) + 1) / (2 * n_reference + 2))
+    score_of = scipy.special.ndtri((np.arange(2 * n_reference + 1) + 1) / (2 * n_reference + 2))
 
     def transform(batch: Array) -> Floats:
         columns = batch.reshape(len(batch), n_features).T.copy()

@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from infocut.cuts import Cuts, feature_masks
 from infocut.data import Array, Bools, Floats, Observations, Samples, as_samples, batch_rows, spell_shape
@@ -14,10 +14,12 @@ from infocut.estimators._contract import Capabilities
 from infocut.estimators._gaussian.copula import normal_scores
 from infocut.estimators._gaussian.nested import NestedFit, fit_nested
 from infocut.estimators._gaussian.normality import departure_from_gaussian, entropy_ceilings
-from infocut.models import RESIDUAL_SHARE, Basis, MultivariateNormal
 from infocut.numerics.nesting import group_nested
 from infocut.runtime import Estimate, InputError, Seed, require_few_features
 from infocut.runtime.notes import Note, failure, first_few, has_kind, remark, warning
+
+if TYPE_CHECKING:
+    from infocut.models import Basis
 
 # Past this share of the smaller side, what is left after dropping shared features means little.
 _MOST_SHARED = 0.1
@@ -89,6 +91,8 @@ class Gaussian(BuiltIn):
         return replace(estimate, nats=math.inf, stderr=None, notes=(failure("ceiling", cause),), details={})
 
     def _estimate_masks(self, samples: Samples, masks: Bools, n_given: int = 0) -> tuple[Estimate, ...]:
+        from infocut.models import MultivariateNormal
+
         n_samples, n_features = samples.n_samples, masks.shape[1]
         require_few_features(n_features, samples.source)
         if n_samples < n_features + n_given + 2:
@@ -129,7 +133,7 @@ class Gaussian(BuiltIn):
         )
         return tuple(_flag(each, mask, basis, ceilings) for each, mask in zip(estimates, masks, strict=True))
 
-    def _notes(self, basis: Basis, departure: str | None, largest_bias: float) -> list[Note]:
+    def _notes(self, basis: "Basis", departure: str | None, largest_bias: float) -> list[Note]:
         notes = []
         if departure:
             cause = (
@@ -151,7 +155,7 @@ class Gaussian(BuiltIn):
         return notes
 
 
-def _left_out_nll(basis: Basis, fit: NestedFit, n_samples: int) -> float:
+def _left_out_nll(basis: "Basis", fit: NestedFit, n_samples: int) -> float:
     """The mean NLL of each probe sample under the fit to all other samples, by the rank-one update of a covariance."""
     kept, n_features = np.maximum(1 - fit.distances / (n_samples - 1), 1e-12), len(basis.kept)
     log_volume = fit.log_determinant + 2 * np.log(basis.deviations).sum() + np.log(kept)
@@ -159,7 +163,7 @@ def _left_out_nll(basis: Basis, fit: NestedFit, n_samples: int) -> float:
     return float(np.mean(log_volume + fit.distances / kept * n_samples / (n_samples - 1))) / 2
 
 
-def _flag(estimate: Estimate, mask: Bools, basis: Basis, ceilings: Floats | None) -> Estimate:
+def _flag(estimate: Estimate, mask: Bools, basis: "Basis", ceilings: Floats | None) -> Estimate:
     """Mark the two ways in which a Gaussian fit can be seen to fail at one cut."""
     inner = mask[basis.kept]
     if n_shared := basis.n_shared(mask):
@@ -172,6 +176,7 @@ def _flag(estimate: Estimate, mask: Bools, basis: Basis, ceilings: Floats | None
 
 def regress_out(given: Array, *parts: Array) -> tuple[list[Floats], int]:
     """What no linear function of `given` explains in each part, and the rank of `given`."""
+    from infocut.models import RESIDUAL_SHARE
 
     def centred(values: Array) -> Floats:
         shifted = values - values[0].astype(np.float64)
@@ -179,7 +184,7 @@ def regress_out(given: Array, *parts: Array) -> tuple[list[Floats], int]:
 
     design = centred(given)
     norms = np.linalg.norm(design, axis=0)
-    directions = linalg.orth(design / np.where(norms > 0, norms, 1), rcond=RESIDUAL_SHARE**0.5)
+    directions = scipy.linalg.orth(design / np.where(norms > 0, norms, 1), rcond=RESIDUAL_SHARE**0.5)
     residuals = []
     for part in map(centred, parts):
         residual = part - directions @ (directions.T @ part)

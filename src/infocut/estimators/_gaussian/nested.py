@@ -1,15 +1,17 @@
 """Eq. 34, its bias and its error for every cut of a nest, from two Cholesky factors."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.linalg import blas
-from scipy.special import digamma, polygamma
+import scipy
 
 from infocut.data import Floats, Ints
-from infocut.models import Basis
 from infocut.numerics.linalg import ordered_cholesky, prefix_information, prefix_sums
 from infocut.numerics.nesting import NestedCuts
+
+if TYPE_CHECKING:
+    from infocut.models import Basis
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class NestedFit:
     log_determinant: float
 
 
-def fit_nested(basis: Basis, nest: NestedCuts, n_samples: int) -> NestedFit:
+def fit_nested(basis: "Basis", nest: NestedCuts, n_samples: int) -> NestedFit:
     n_features, dof = len(nest.order), n_samples - 1
     inner, outer = nest.lengths, n_features - nest.lengths
     forward = ordered_cholesky(basis.correlation, nest.order)
@@ -35,7 +37,10 @@ def fit_nested(basis: Basis, nest: NestedCuts, n_samples: int) -> NestedFit:
 
     # The log-determinant of a k x k Wishart matrix is a sum of k independent log chi-squares.
     halves = (dof - np.arange(n_features)) / 2
-    log_means, log_variances = prefix_sums(digamma(halves) - np.log(dof / 2)), prefix_sums(polygamma(1, halves))
+    log_means, log_variances = (
+        prefix_sums(scipy.special.digamma(halves) - np.log(dof / 2)),
+        prefix_sums(scipy.special.polygamma(1, halves)),
+    )
     bias = (log_means[inner] + log_means[outer] - log_means[-1]) / 2
     null_variance = (log_variances[-1] - log_variances[inner] - log_variances[outer]) / 4
 
@@ -58,7 +63,7 @@ def fit_nested(basis: Basis, nest: NestedCuts, n_samples: int) -> NestedFit:
 
 def _squared_canonical_sums(forward: Floats, backward: Floats, lengths: Ints) -> Floats:
     # Entry (i, j) correlates feature i, whitened from the front, with feature j, whitened from the back.
-    cross = blas.dtrsm(1.0, forward, np.array(backward[::-1, ::-1], order="F"), lower=1, overwrite_b=1)
+    cross = scipy.linalg.blas.dtrsm(1.0, forward, np.array(backward[::-1, ::-1], order="F"), lower=1, overwrite_b=1)
     np.square(cross, out=cross)
     np.cumsum(cross, axis=0, out=cross)
     return np.array([cross[length - 1, length:].sum() if length else 0.0 for length in lengths])
@@ -66,7 +71,7 @@ def _squared_canonical_sums(forward: Floats, backward: Floats, lengths: Ints) ->
 
 def _distances(factor: Floats, probe: Floats, lengths: Ints) -> tuple[Floats, Floats]:
     """Squared Mahalanobis distances of each sample's first `lengths` features, and of all. It overwrites `probe`."""
-    whitened = blas.dtrsm(1.0, factor, probe.T, lower=1, overwrite_b=1).T
+    whitened = scipy.linalg.blas.dtrsm(1.0, factor, probe.T, lower=1, overwrite_b=1).T
     edges = np.unique([0, *lengths, len(factor)])
     sums = prefix_sums(np.add.reduceat(np.square(whitened, out=whitened), edges[:-1], axis=1))
     return sums[:, np.searchsorted(edges, lengths)], sums[:, -1:]

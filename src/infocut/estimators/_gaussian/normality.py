@@ -3,8 +3,6 @@
 import math
 
 import numpy as np
-from scipy import linalg
-from scipy.linalg.blas import sgemm
 
 from infocut.data import Bools, Floats
 
@@ -48,15 +46,20 @@ def _is_far_from_normal(probe: Floats) -> Bools:
 
 def _leading_scores(probe: Floats) -> Floats:
     """Hidden classes can leave each feature bell-shaped, and show only along the strongest directions."""
+    from scipy.linalg import qr
+    from scipy.linalg.blas import sgemm
+
     rows = np.asfortranarray(probe, np.float32)
     scores = rows[:, :: 1 + rows.shape[1] // _N_DIRECTIONS]
     for _ in range(4):
-        scores = linalg.qr(sgemm(1, rows, sgemm(1, rows, scores, trans_a=1)), mode="economic")[0]
+        scores = qr(sgemm(1, rows, sgemm(1, rows, scores, trans_a=1)), mode="economic")[0]
     return (scores - scores.mean(axis=0)).astype(np.float64) * math.sqrt(len(rows))
 
 
 def _has_curved_pairs(probe: Floats) -> bool:
     """Whether a feature's magnitude follows another feature, or follows its magnitude, as no Gaussian's would."""
+    from scipy.linalg.blas import sgemm
+
     start = max(0, (probe.shape[1] - _MOST_PAIRED) // 2)
     chosen = probe[:, start : start + _MOST_PAIRED].astype(np.float32)
     centred = (part - part.mean(axis=0) for part in (chosen, np.abs(chosen)))

@@ -1,7 +1,7 @@
 """MI by the chain rule, from a model that predicts in two opposite orders."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -10,10 +10,11 @@ from infocut.estimators._base import CEILING_NOTE
 from infocut.estimators._gaussian.estimator import Gaussian
 from infocut.estimators._modelled.base import FromModel, is_large, require_model
 from infocut.estimators._modelled.holdout import Holdout, Midpoint, ScoredRows, checked_logs
-from infocut.models import AutoregressiveModel, SiteNetworks
-from infocut.models.sequences import InOrders, SmoothedCounts
 from infocut.numerics.nesting import group_nested
 from infocut.runtime import Estimate, InputError, find_device, has_kind, remark, warning, whole_number
+
+if TYPE_CHECKING:
+    from infocut.models import AutoregressiveModel, SiteNetworks
 
 _MOST_SCORED = 2**18
 # Tuned on the built-in fields, so that the bands hold their truth (benchmark chain-accuracy).
@@ -51,7 +52,7 @@ class Chain(FromModel):
     """
 
     _name: ClassVar[str] = "chain"
-    model: AutoregressiveModel | None = None
+    model: "AutoregressiveModel | None" = None
     labels: bool | None = None
     n_epochs: int | None = None
     device: str = "cpu"
@@ -62,6 +63,8 @@ class Chain(FromModel):
         if self.labels not in (None, True, False):
             raise InputError(f"labels must be True, False or None, not {self.labels!r}.")
         if self.model is not None:
+            from infocut.models import AutoregressiveModel
+
             require_model(self.model, AutoregressiveModel)
             if (self.labels, self.n_epochs, self.device) != (None, None, "cpu"):
                 raise InputError("labels, n_epochs and device are for the default model. Set them on yours.")
@@ -71,6 +74,9 @@ class Chain(FromModel):
             find_device(self.device)
 
     def _estimate(self, holdout: Holdout, masks: Bools, given: Bools, is_label: Bools | None) -> list[Estimate]:
+        from infocut.models import SiteNetworks
+        from infocut.models.sequences import InOrders, SmoothedCounts
+
         labels = self.labels if is_label is None else is_label | bool(self.labels)
         default = SiteNetworks(labels=labels, n_epochs=self.n_epochs, device=self.device)
         estimates, free = dict[int, Estimate](), np.flatnonzero(~given)
@@ -87,7 +93,9 @@ class Chain(FromModel):
             estimates.update(zip(nested.members, read, strict=True))
         return [estimates[index] for index in range(len(masks))]
 
-    def _read(self, model: AutoregressiveModel, holdout: Holdout, masks: Bools, given: Bools) -> list[Estimate]:
+    def _read(self, model: "AutoregressiveModel", holdout: Holdout, masks: Bools, given: Bools) -> list[Estimate]:
+        from infocut.models import SiteNetworks
+
         scored = holdout.scored(_MOST_SCORED, with_training=not getattr(model, "memorises", False))
         sums = _OrderScores(model, scored, np.vstack([masks, ~given]))
         optimism = np.maximum((sums.nll[:, 1] - sums.nll[:, 0]).mean(axis=0), 0) * ~given
@@ -128,7 +136,7 @@ class _OrderScores:
     changes : for each feature, the mean size of that difference, or of its square where it is small
     """
 
-    def __init__(self, model: AutoregressiveModel, scored: ScoredRows, masks: Bools) -> None:
+    def __init__(self, model: "AutoregressiveModel", scored: ScoredRows, masks: Bools) -> None:
         is_held_out, is_compared = scored.is_held_out, scored.is_compared
         self.differences = np.empty((len(masks), len(is_held_out)), np.float32)
         self.nll, self.changes, start = np.zeros((2, 2, masks.shape[1])), np.zeros(masks.shape[1]), 0
@@ -146,7 +154,7 @@ class _OrderScores:
 
 
 def _within_limits(
-    model: SiteNetworks, estimates: list[Estimate], samples: Samples, masks: Bools, nll: Floats, is_conditional: bool
+    model: "SiteNetworks", estimates: list[Estimate], samples: Samples, masks: Bools, nll: Floats, is_conditional: bool
 ) -> list[Estimate]:
     """Allow for what the default model's encoding loses, and give way to its linear part where that is better."""
     errors = np.hypot([each.stderr or 0 for each in estimates], [model._lost_share * each.nats for each in estimates])

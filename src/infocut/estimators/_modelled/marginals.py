@@ -1,15 +1,17 @@
 """MI from a model's exact marginals."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from infocut.data import Array, Bools, Floats
 from infocut.estimators._modelled.base import FromModel, require_model
 from infocut.estimators._modelled.holdout import Holdout, Midpoint, checked_logs
-from infocut.models import MarginalModel
 from infocut.runtime import Estimate
+
+if TYPE_CHECKING:
+    from infocut.models import MarginalModel
 
 _MOST_SCORED = 2**16
 
@@ -35,9 +37,11 @@ class Marginals(FromModel):
     """
 
     _name: ClassVar[str] = "marginals"
-    model: MarginalModel
+    model: "MarginalModel"
 
     def __post_init__(self) -> None:
+        from infocut.models import MarginalModel
+
         require_model(self.model, MarginalModel)
 
     def _estimate(self, holdout: Holdout, masks: Bools, given: Bools, is_label: Bools | None) -> list[Estimate]:
@@ -48,7 +52,7 @@ class Marginals(FromModel):
         return self._read_out(model, holdout, masks, midpoint, np.zeros(len(masks)), held_out_nll=nll)
 
 
-def pointwise_information(model: MarginalModel, rows: Array, masks: Bools, given: Bools) -> tuple[Floats, Floats]:
+def pointwise_information(model: "MarginalModel", rows: Array, masks: Bools, given: Bools) -> tuple[Floats, Floats]:
     """ln p(a, b | given) / p(a | given) p(b | given), of shape (masks, rows), and each row's ln p."""
     asked = np.vstack([masks | given, ~masks, np.ones_like(given), *([given] if given.any() else [])])
     logs = checked_logs(model, "log_marginals", (len(asked), len(rows)), rows, asked)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import logsumexp
+import scipy
 
 from infocut.estimators._neural.base import Learning
 from infocut.estimators._neural.readout import LEARNING_NOTE, saturation
@@ -67,7 +67,9 @@ class InfoNCE(Learning):
             trained = fit("infonce", source, find_device(self.device), seed)
             for joint, mismatched in trained.test_blocks(self.n_candidates):
                 n_candidates = mismatched.shape[1] + 1
-                bounds.append(math.log(n_candidates) + joint - np.logaddexp(joint, logsumexp(mismatched, axis=1)))
+                bounds.append(
+                    math.log(n_candidates) + joint - np.logaddexp(joint, scipy.special.logsumexp(mismatched, axis=1))
+                )
                 most_candidates = max(most_candidates, n_candidates)
         terms, ceiling = np.concatenate(bounds).astype(np.float64), math.log(most_candidates)
         failures = saturation(terms.mean(), len(source))

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
+import scipy
 
 from infocut.data import Array, Floats, Ints
 from infocut.estimators._neural.readout import CriticValues, read_out
@@ -30,6 +30,6 @@ def fit_and_read_out(model: Any, x: Array, y: Array, seed: int) -> CriticValues:
     def scores(shift: int) -> Floats:
         # Trees and neighbours give probabilities of exactly 0 and 1, which these samples cannot justify.
         least = len(training) ** -0.5
-        return logit(np.clip(model.predict_proba(paired(test, shift))[:, 1], least, 1 - least))
+        return scipy.special.logit(np.clip(model.predict_proba(paired(test, shift))[:, 1], least, 1 - least))
 
     return read_out([(scores(0), np.column_stack([scores(s + 1) for s in range(_NEGATIVES_PER_SAMPLE)]))])

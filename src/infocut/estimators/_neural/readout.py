@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp
+import scipy
 
 from infocut.data import Array
 from infocut.runtime import Note, failure, remark
@@ -70,7 +70,7 @@ def read_out(blocks: Iterable[Block], cap: float = math.inf) -> CriticValues:
         n_mismatched += mismatched.size
     joint, log_mean = (np.concatenate(each).astype(np.float64) for each in (joint_scores, log_means))
     n, capped = len(joint), np.minimum(joint, cap)
-    log_normaliser = logsumexp(log_mean) - math.log(n)
+    log_normaliser = scipy.special.logsumexp(log_mean) - math.log(n)
     # The delta method. A sample is part of mismatched pairs both as a and as b, hence the 2.
     dv_variance = capped.var(ddof=1) + 2 * np.exp(log_mean - log_normaliser).var(ddof=1)
     return CriticValues(

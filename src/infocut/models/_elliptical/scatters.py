@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import scipy
 from scipy import linalg, sparse
-from scipy.spatial.distance import cdist
 
 from infocut.data import Array, Floats, Ints
 from infocut.numerics.linalg import ordered_cholesky, prefix_sums
@@ -120,7 +120,7 @@ def leading_axes(rows: Array, rank: int, generator: np.random.Generator) -> Arra
 
 def earlier_neighbours(positions: Array) -> Ints:
     """For each feature, the earlier ones that lie nearest on the grid, nearest first. Gaps hold later features."""
-    distances = cdist(positions, positions)
+    distances = scipy.spatial.distance.cdist(positions, positions)
     distances[np.triu_indices(len(positions))] = np.inf
     return np.argsort(distances, axis=1, kind="stable")[:, : min(_MOST_NEIGHBOURS, len(positions) - 1)]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from infocut.data import Bools, Floats, Ints
 from infocut.models._mixture.components import MixedRows
@@ -89,7 +89,7 @@ class CopulaMixture:
     def _margin(self, dof: float) -> tuple[Floats, Floats]:
         """Each rank's score under these tails, and that score's log density."""
         if dof not in self._margins:
-            margin = stats.norm() if math.isinf(dof) else stats.t(dof)
+            margin = scipy.stats.norm() if math.isinf(dof) else scipy.stats.t(dof)
             scores = margin.ppf(np.arange(1, self.n_ranks + 1) / (self.n_ranks + 1))
             self._margins[dof] = scores, margin.logpdf(scores)
         return self._margins[dof]

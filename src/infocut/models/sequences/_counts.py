@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 
 from infocut.data import Array, Bools, Corpus, Floats
 from infocut.models.sequences._grams import GramCounts, GramIndex, Smoothed, as_contexts
@@ -164,5 +164,7 @@ def _tune(counts: GramCounts, check: _ContextWalk) -> tuple[Floats, float]:
         )
         return before + np.log(inverse * whole).sum(), -np.array(slopes)
 
-    optimum = minimize(loss, _FIRST_GUESS, jac=True, bounds=_BOUNDS, options={"ftol": 1e-4, "maxfun": 40})
+    optimum = scipy.optimize.minimize(
+        loss, _FIRST_GUESS, jac=True, bounds=_BOUNDS, options={"ftol": 1e-4, "maxfun": 40}
+    )
     return optimum.x, -float(optimum.fun)

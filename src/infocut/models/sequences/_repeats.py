@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 
 from infocut.data import Array, Floats, Ints
 
@@ -84,5 +84,7 @@ def _fit_weights(votes: Array, hits: Array, chances: Array) -> tuple[Array, floa
 
     # Each kind starts with a few hundredths of a vote where it has any.
     start = np.log(0.02 * (np.count_nonzero(votes, axis=0) + 1) / (votes.sum(axis=0, dtype=np.float64) + 1))
-    optimum = minimize(loss, start, jac=True, bounds=[(-20, 8)] * len(start), options={"ftol": 1e-4, "maxfun": 60})
+    optimum = scipy.optimize.minimize(
+        loss, start, jac=True, bounds=[(-20, 8)] * len(start), options={"ftol": 1e-4, "maxfun": 60}
+    )
     return np.exp(optimum.x).astype(np.float32), -float(optimum.fun)

@@ -4,7 +4,7 @@ import bisect
 import math
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 
 from infocut.data import Floats, Ints
 from infocut.graphs import Tree
@@ -68,7 +68,9 @@ def _priced(tree: Tree, demand: Demand, most: Ints, levels: Ints, budget: float,
     def at(log_price: float) -> Ints:
         nonlocal logs
         price = math.exp(log_price)
-        logs = minimize(cost, logs, (price,), "L-BFGS-B", jac=True, bounds=bounds, options={"maxiter": 200}).x
+        logs = scipy.optimize.minimize(
+            cost, logs, (price,), "L-BFGS-B", jac=True, bounds=bounds, options={"maxiter": 200}
+        ).x
         return tree.usable(np.minimum(np.exp(logs) + 0.5, most).astype(np.int64), levels)
 
     if not len(most):
