@@ -1,5 +1,6 @@
 """Finding PyTorch and a device, and making a fit repeatable."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -8,6 +9,10 @@ from infocut.runtime.errors import InputError, require_torch
 
 if TYPE_CHECKING:
     import torch
+
+# The default dtype is one for all threads, so the first fit to start sets it, and the last to end puts it back.
+_callers_dtypes: "list[torch.dtype]" = []
+_dtype_lock = threading.Lock()
 
 
 def find_device(name: str) -> "torch.device":
@@ -25,8 +30,8 @@ def find_device(name: str) -> "torch.device":
 
 
 @contextmanager
-def repeatable_fit() -> Iterator[None]:
-    """Train on one thread, with gradients on, and put the caller's settings back afterwards.
+def repeatable_fit(device: "torch.device | None" = None) -> Iterator[None]:
+    """Train on one thread, in float32 and with gradients on, and put the caller's settings back afterwards.
 
     Sums round differently on another number of threads, and training magnifies the difference. One
     thread a fit keeps results the same whatever `n_jobs` is; the cores go to separate fits.
@@ -35,12 +40,22 @@ def repeatable_fit() -> Iterator[None]:
 
     n_threads = torch.get_num_threads()
     torch.set_num_threads(1)
+    with _dtype_lock:
+        _callers_dtypes.append(torch.get_default_dtype())
+        torch.set_default_dtype(torch.float32)
     # Saturated losses give denormal gradients, which are many times slower to multiply.
     was_flushing = (torch.tensor(1e-40) * 1).item() == 0
     torch.set_flush_denormal(True)
     try:
-        with torch.inference_mode(False), torch.enable_grad():
+        with (
+            torch.inference_mode(False),
+            torch.enable_grad(),
+            torch.autocast("cpu", enabled=False),
+            torch.autocast(device.type if device else "cpu", enabled=False),
+        ):
             yield
     finally:
+        with _dtype_lock:
+            torch.set_default_dtype(_callers_dtypes.pop())
         torch.set_flush_denormal(was_flushing)
         torch.set_num_threads(n_threads)

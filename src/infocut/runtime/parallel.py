@@ -46,13 +46,15 @@ def parallel_map(
 def _map_here(
     function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], n_jobs: int | None, threads: bool
 ) -> Iterator[tuple[int, T]]:
-    from joblib import Parallel, delayed
+    from joblib import Parallel, delayed, effective_n_jobs
+    from joblib.parallel import get_active_backend
 
-    if n_jobs == 1 or len(tasks) < 2:
+    if n_jobs == 1 or len(tasks) < 2 or (not threads and effective_n_jobs(n_jobs) == 1):
         yield from enumerate(function(*task) for task in tasks)
         return
+    # The multiprocessing back end cannot hand over results as they finish.
+    backend = "threading" if threads else None if get_active_backend()[0].supports_return_generator else "loky"
     # A batch of tasks would hold back those of them that are finished.
-    backend = "threading" if threads else None
     run = Parallel(n_jobs=n_jobs, backend=backend, return_as="generator_unordered", batch_size=1)
     yield from run(delayed(_numbered)(index, function, task) for index, task in enumerate(tasks))
 

@@ -31,8 +31,8 @@ class MINE(Learning):
     def _learn(self, source: Source, seed: int) -> Estimate:
         from infocut.estimators._neural.fitting import fit
 
-        with repeatable_fit():
-            values = fit("mine", source, find_device(self.device), seed).read_out()
+        with repeatable_fit(device := find_device(self.device)):
+            values = fit("mine", source, device, seed).read_out()
         # This critic's scores are free up to a constant, so their mean says nothing.
         failures = replace(values, direct_nats=values.dv_nats).failures(True, len(source))
         return self._result(source, values.dv_nats, values.dv_stderr, LEARNING_NOTE, *failures)
@@ -63,8 +63,8 @@ class InfoNCE(Learning):
         from infocut.estimators._neural.fitting import fit
 
         bounds, most_candidates = [], 0
-        with repeatable_fit():
-            trained = fit("infonce", source, find_device(self.device), seed)
+        with repeatable_fit(device := find_device(self.device)):
+            trained = fit("infonce", source, device, seed)
             for joint, mismatched in trained.test_blocks(self.n_candidates):
                 n_candidates = mismatched.shape[1] + 1
                 bounds.append(

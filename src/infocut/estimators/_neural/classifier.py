@@ -78,8 +78,8 @@ class Classifier(Learning):
         else:
             from infocut.estimators._neural.fitting import fit
 
-            with repeatable_fit():
-                values = fit(self.recipe, source, find_device(self.device), seed).read_out()
+            with repeatable_fit(device := find_device(self.device)):
+                values = fit(self.recipe, source, device, seed).read_out()
         is_dv = self.readout == "dv"
         nats, stderr = (values.dv_nats, values.dv_stderr) if is_dv else (values.direct_nats, values.direct_stderr)
         notes = (LEARNING_NOTE, *values.failures(is_dv, len(source)))

@@ -28,7 +28,7 @@ def local_regressions(products: Tensor, features: Tensor, predecessors: Tensor) 
     gram = products[:, rows[:, :, None], rows[:, None, :]].double()
     shared = products[:, rows, features[:, None]].double()
     counts = products[:, -1, -1, None]
-    ridge = (1 + 1e-6 * counts[..., None, None]) * torch.eye(rows.shape[1], device=rows.device)
+    ridge = (1 + 1e-6 * counts[..., None, None]) * torch.eye(rows.shape[1])
     weights = torch.linalg.solve(gram + ridge, shared)
     variances = (products[:, features, features] - (weights * shared).sum(dim=2)).clamp(min=0) / counts
     # The floor keeps a feature that is constant in one class from deciding the class alone.
@@ -75,7 +75,7 @@ def _cluster(points: Tensor, seed: int) -> Tensor:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.mixture import GaussianMixture
 
-    values = points.double().cpu().numpy()
+    values = points.double().numpy()
     known = values[-_ROWS_FOR_SEARCH:]
     counts = [1, *(count for count in _CLASS_COUNTS if count * _LEAST_CLASS_ROWS <= len(values))]
     options = {"init_params": "k-means++", "reg_covar": 0.05, "max_iter": 20, "n_init": 2, "random_state": seed % 2**32}
@@ -83,4 +83,4 @@ def _cluster(points: Tensor, seed: int) -> Tensor:
         models = [GaussianMixture(count, **options).fit(known) for count in counts]
     # A class must pay for itself by more than the information criterion asks: each one adds noise to every feature.
     best = min(models, key=lambda model: model.bic(known) / len(known) + 0.03 * model.n_components)
-    return torch.from_numpy(best.predict(values)).to(points.device)
+    return torch.from_numpy(best.predict(values))

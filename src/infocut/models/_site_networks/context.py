@@ -13,19 +13,21 @@ _CPU_ROWS = 1024
 
 
 class FarContext:
-    def __init__(self, order: Tensor, predecessors: Tensor, products: Tensor, by_class: Tensor | None) -> None:
-        self._order, n_rows = order, float(products[-1, -1])
+    def __init__(
+        self, order: Tensor, predecessors: Tensor, products: Tensor, by_class: Tensor | None, device: torch.device
+    ) -> None:
+        self._order, n_rows = order.to(device), float(products[-1, -1])
         # The constant comes first, so that every regression has an intercept.
         rows = torch.cat([order.new_tensor([len(products) - 1]), order])
         gram = products[rows][:, rows]
         gram.diagonal().add_(1 + 1e-6 * n_rows + len(order) * (len(order) / n_rows) ** 2)
         factor = torch.linalg.cholesky(gram)
-        self._lengths, self._n_rows = factor.diagonal()[1:, None].float(), n_rows
+        self._lengths, self._n_rows = factor.diagonal()[1:, None].float().to(device), n_rows
         inverse = torch.linalg.solve_triangular(factor, torch.eye(len(rows)).to(factor), upper=False)
-        self._whitener = torch.zeros(len(order), len(products), device=order.device)
-        self._whitener[:, rows] = inverse[1:].float()
+        self._whitener = torch.zeros(len(order), len(products), device=device)
+        self._whitener[:, rows] = inverse[1:].float().to(device)
         # A network reads its predecessors directly. Leaving a row out of their part too would give its value away.
-        n_earlier = torch.arange(len(order), device=order.device)[:, None]
+        n_earlier = torch.arange(len(order), device=device)[:, None]
         self._far_shares = (n_earlier - predecessors.shape[1]).clamp(min=0) / n_earlier.clamp(min=1)
         self._by_class = None if by_class is None else local_regressions(by_class, order, predecessors)
         self._log_prior = None if by_class is None else by_class[:, -1, -1, None].log()
@@ -34,7 +36,7 @@ class FarContext:
     def start(self, window: Window) -> list[Tensor]:
         """What `advance` carries from one span of positions to the next."""
         leverage = torch.zeros_like(window.scores[0])
-        return [leverage] if self._log_prior is None else [leverage, (self._log_prior + leverage).cpu()]
+        return [leverage] if self._log_prior is None else [leverage, self._log_prior + leverage.cpu()]
 
     def advance(self, window: Window, span: slice, carried: list[Tensor], *, is_training: bool) -> Tensor:
         """Inputs of shape (n_inputs, positions, rows).

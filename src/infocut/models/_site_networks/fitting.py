@@ -38,16 +38,18 @@ class FittedOrders:
         self.encodings, self._features, self._device, self._seed = table.encodings, table.features, table.device, seed
         self._first_row = table.pools.first[:, :1].copy()
         products, self.drift = table.moments()
-        self.linear, self.curved = dependence(table.first.scores[:-2, :_PROBE_ROWS])
+        # What follows needs float64 and factorisations, which Apple's mps lacks, so only training uses the device.
+        self.linear, self.curved = (each.cpu() for each in dependence(table.first.scores[:-2, :_PROBE_ROWS]))
         means = products[-1, :-2] / products[-1, -1]
         covariance = products[:-2, :-2] / products[-1, -1] - means[:, None] * means
         self.orders: list[OrderedNetworks] = []
-        for index, order in enumerate(torch.as_tensor(orders, device=table.device)):
+        for index, order in enumerate(torch.as_tensor(orders)):
             inputs = choose_predecessors(order, covariance, self.curved, places, table.n_samples)
             if index == 0:
-                by_class = find_classes(table.first.scores, products, order, inputs, seed)
-            context = FarContext(order, inputs, products, by_class)
-            self.orders.append(OrderedNetworks(table, order, inputs, context, child_seed(seed, 2, index)))
+                by_class = find_classes(table.first.scores.cpu(), products, order, inputs, seed)
+            context = FarContext(order, inputs, products, by_class, table.device)
+            moved = order.to(table.device), inputs.to(table.device)
+            self.orders.append(OrderedNetworks(table, *moved, context, child_seed(seed, 2, index)))
         schedule, stop = _schedule(table, n_epochs), threading.Event()
         n_passes, n_visits = (schedule.n_epochs, 1) if table.is_one_window else (1, schedule.n_epochs)
         with progress_bar("Fitting", len(orders) * table.n_features * schedule.n_epochs * table.n_samples) as bar:
@@ -77,16 +79,17 @@ class FittedOrders:
         """The nats a row by which the linear predictions alone beat the networks."""
         window = self.window(columns)
         networks = np.mean([each.sum(dtype=np.float64) for each in self._each(OrderedNetworks.log_likelihoods, window)])
-        return -self.orders[0].context.linear_nll(window) - float(networks) / len(window)
+        with repeatable_fit(self._device):
+            return -self.orders[0].context.linear_nll(window) - float(networks) / len(window)
 
     def _each(self, method: Callable[..., T], *arguments: Any, on_error: Callable[[], None] = lambda: None) -> list[T]:
         """Each order on a thread of its own."""
 
         def alone(networks: OrderedNetworks) -> T:
-            with repeatable_fit(), torch.no_grad():
+            with repeatable_fit(self._device), torch.no_grad():
                 return method(networks, *arguments)
 
-        with repeatable_fit(), threadpool_limits(1), ThreadPoolExecutor(n_own_threads()) as threads:
+        with repeatable_fit(self._device), threadpool_limits(1), ThreadPoolExecutor(n_own_threads()) as threads:
             try:
                 return list(threads.map(alone, self.orders))
             except BaseException:
@@ -122,7 +125,7 @@ def fit_encodings(
         scores = encode(pools.first[:, :_PROBE_ROWS], features, encodings, device, seed).scores[:-2]
         scores -= scores.mean(dim=1, keepdim=True)
         scores /= scores.norm(dim=1, keepdim=True).clamp(min=1e-6)
-        gram, ridge = (scores @ scores.T).double(), 1e-5 + (len(scores) / scores.shape[1]) ** 2
+        gram, ridge = (scores @ scores.T).cpu().double(), 1e-5 + (len(scores) / scores.shape[1]) ** 2
         gram.fill_diagonal_(1 + ridge)
         chance = len(scores) ** 2 / (4 * scores.shape[1] * (1 + ridge) ** 2)
         return -0.5 * float(torch.logdet(gram / (1 + ridge))) - chance
@@ -136,7 +139,7 @@ def fit_encodings(
         return
     scores = encode(pools.first[:, :WINDOW_ROWS], features, ranked, torch.device("cpu"), seed).scores.numpy()
     unscrambled = list(ranked)
-    for j, places in find_places(scores, (first.linear + first.curved).cpu().numpy(), continuous).items():
+    for j, places in find_places(scores, (first.linear + first.curved).numpy(), continuous).items():
         unscrambled[j] = replace(ranked[j], places=places)
     del scores
     if linearity(unscrambled) > _UNSCRAMBLED_GAIN * max(linearity(plain), 0) + 0.02:

@@ -66,7 +66,7 @@ class SiteNetworks:
         orders = np.array([(varies.cumsum() - 1)[order[varies[order]]] for order in np.asarray(orders)])
         is_label = None if labels is None else np.broadcast_to(labels, n_features)[features]
         checked = _columns(next(as_samples(samples if held_out is None else held_out)._blocks(_ROWS_TO_CHOOSE_BY)))
-        with repeatable_fit(), torch.no_grad(), threadpool_limits(1):
+        with repeatable_fit(device), torch.no_grad(), threadpool_limits(1):
             fit = partial(FittedOrders, orders=orders, places=places, n_epochs=self.n_epochs, seed=seed)
             fits = list(fit_encodings(pools, features, is_label, device, seed, fit))
         self._fit = fits[0] if len(fits) == 1 else max(fits, key=lambda each: each.log_conditionals(checked).sum())

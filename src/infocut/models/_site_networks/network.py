@@ -37,7 +37,7 @@ class Networks:
         identity = torch.eye(n_inputs).to(gram)
         regression = torch.linalg.solve(gram + (1e-6 + 1 / n_rows) * identity, shared)
         deviations = (products[:, -1, -1] - (regression * shared).sum(dim=1)).clamp(min=1e-5).sqrt()
-        direct = self.head.start(regression.float(), deviations[:, None].float())
+        direct = self.head.start(*(each.float().to(context.device) for each in (regression, deviations[:, None])))
         self._offsets = torch.cat([direct.new_zeros(n_features, n_hidden, n_inputs), direct], dim=1)
 
         # Neighbouring pixels are nearly equal, and what matters is in their differences. Whitening is applied to
@@ -48,7 +48,7 @@ class Networks:
         whiteners = identity.repeat(n_features, 1, 1)
         whiteners[:, 1:, 1:] = axes * (variances.clamp(min=0) + ridge).rsqrt()[:, None] @ axes.mT
         whiteners[:, 1:, :1] = -whiteners[:, 1:, 1:] @ means
-        self._whiteners = whiteners.float().contiguous()
+        self._whiteners = whiteners.float().to(context.device).contiguous()
 
         # The second axis holds the weights and Adam's two averages.
         self._first = direct.new_zeros(n_features, 3, *self._offsets.shape[1:])
@@ -88,11 +88,11 @@ class Networks:
         return torch.cat([window.scores[:, rows][self._rows], context[..., rows].transpose(0, 1), *indicators], dim=1)
 
     def _sums_of_products(self, window: Window, context: Tensor) -> Tensor:
-        sums = context.new_zeros((), dtype=torch.float64)
+        sums = torch.zeros((), dtype=torch.float64)
         for start in range(0, len(window), 8 * BATCH_ROWS):
             rows = slice(start, min(start + 8 * BATCH_ROWS, len(window)))
             both = torch.cat([self._inputs(window, context, rows), window.scores[self.features, None, rows]], dim=1)
-            sums = sums + (both @ both.mT).double()
+            sums = sums + (both @ both.mT).cpu().double()
         return sums
 
     def _log_likelihoods(self, window: Window, context: Tensor, rows: slice, first: Tensor, second: Tensor) -> Tensor:

@@ -42,8 +42,8 @@ def choose_predecessors(order: Tensor, covariance: Tensor, curved: Tensor, place
     """Shape (positions, inputs), most useful first. The number of features stands for "none"."""
     n_features = len(order)
     covariance = covariance[order][:, order].float()
-    coordinates = torch.as_tensor(places, dtype=torch.float32, device=order.device)[order]
-    positions = torch.arange(n_features, device=order.device)
+    coordinates = torch.as_tensor(places, dtype=torch.float32)[order]
+    positions = torch.arange(n_features)
     chosen = []
     for span in positions.split(_SPAN):
         is_earlier = positions < span[:, None]

@@ -83,13 +83,13 @@ class EncodedSamples:
 
     def moments(self) -> tuple[Tensor, float]:
         """Sums of products of the training scores, and how far windows' means differ, where chance gives 1."""
-        products = torch.zeros((self.n_features + 2,) * 2, dtype=torch.float64, device=self.device)
+        products = torch.zeros((self.n_features + 2,) * 2, dtype=torch.float64)
         sums: list[Floats] = []
         for window in self.windows():
             before = products[-1].clone()
             for scores in window.scores.split(4096, dim=1):
-                products += scores @ scores.T
-            sums.append((products[-1] - before).cpu().numpy())
+                products += (scores @ scores.T).cpu()
+            sums.append((products[-1] - before).numpy())
         counts = np.array(sums)[:, -1:]
         means = np.array(sums)[:, :-2] / counts
         scatter = (counts * (means - means.mean(axis=0)) ** 2).mean(axis=1).sum()

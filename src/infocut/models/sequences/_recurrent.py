@@ -27,7 +27,6 @@ class RecurrentModel:
 
     def fit(self, training: Corpus, held_out: Corpus, width: int, *, rng: int = 0) -> Self:
         self._device = find_device(self.device)
-        import torch
 
         from infocut.models.sequences._network import RecurrentNetwork
 
@@ -37,7 +36,7 @@ class RecurrentModel:
             self._ranks = np.argsort(np.argsort(-counts, kind="stable"))
         n_hidden = _N_HIDDEN * (1 + (training.n_labels > FEW_LEVELS)) * (1 + (self.effort > 1))
         width = min(width, _MOST_WIDTH)
-        with repeatable_fit(), torch.autocast(self._device.type, enabled=False):
+        with repeatable_fit(self._device):
             self._network = RecurrentNetwork(training.n_labels, n_hidden, width, rng).to(self._device)
             self._train(training, held_out.sample(width, _CHECKED_SYMBOLS), np.random.default_rng(rng))
         return self
@@ -46,7 +45,7 @@ class RecurrentModel:
         import torch
 
         batches = np.array_split(windows, min(math.ceil(windows.size / _SYMBOLS_AT_ONCE), len(windows)))
-        with repeatable_fit(), torch.no_grad(), torch.autocast(self._device.type, enabled=False):
+        with repeatable_fit(self._device), torch.no_grad():
             return np.concatenate([self._forward(batch).cpu().numpy() for batch in batches])
 
     def _forward(self, windows: Array) -> Any:
