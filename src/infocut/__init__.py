@@ -9,6 +9,7 @@ __all__ = [
     "IndependenceTest",
     "InputError",
     "ScalingCurve",
+    "TransferEntropy",
     "compare",
     "cuts",
     "design",
@@ -28,6 +29,7 @@ __all__ = [
     "scan",
     "scan_sequence",
     "selection",
+    "transfer_entropy",
 ]
 # Where the names come from, the quickest to import first. None is loaded until it is used, so `--help` starts at once.
 _PACKAGES = ("runtime", "measures", "io", "scaling", "selection", "networks")
@@ -35,7 +37,14 @@ _PACKAGES = ("runtime", "measures", "io", "scaling", "selection", "networks")
 if TYPE_CHECKING:
     from infocut import cuts, estimators, exact, fields, io, losses, models, networks, report, selection
     from infocut.io import load
-    from infocut.measures import IndependenceTest, entropy, independence_test, mutual_information
+    from infocut.measures import (
+        IndependenceTest,
+        TransferEntropy,
+        entropy,
+        independence_test,
+        mutual_information,
+        transfer_entropy,
+    )
     from infocut.networks import design
     from infocut.runtime import VERSION, Estimate, InputError
     from infocut.scaling import ScalingCurve, compare, scan, scan_sequence

@@ -25,9 +25,10 @@ from infocut.data.documents import (
     pieces_of,
     take_excerpts,
 )
+from infocut.data.gaps import GIVES_AWAY, notes_on_gaps, telling_gaps, with_gaps_as_values
 from infocut.data.grids import Periodic, as_grid, as_periodic, long_axes, neighbour_pairs
 from infocut.data.names import find_column
-from infocut.data.observations import Observations, notes_on_gaps, observe, read_beside
+from infocut.data.observations import Observations, declared_as, discrete_choices, group_numbers, observe, read_beside
 from infocut.data.pools import count_pools, shuffled_pools
 from infocut.data.samples import (
     RowPicker,
@@ -42,10 +43,20 @@ from infocut.data.samples import (
     subset,
     with_channels_last,
 )
+from infocut.data.sampling import (
+    MOST_REPEATED_ROWS,
+    REPEATS_NOTE,
+    are_repeats,
+    as_relative,
+    likeness,
+    pair_share,
+    read_weights,
+)
 from infocut.data.screening import (
     IF_CATEGORIES,
     heavy_count,
     is_row_number,
+    is_serial,
     persistence,
     rare_labels,
     screen,

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from infocut.data.arrays import NUMERIC_KINDS, Array, Bools, as_array
+from infocut.data.arrays import NUMERIC_KINDS, Array, Bools, Ints, as_array
 from infocut.data.samples import Samples, batch_rows
 from infocut.data.variables import Variable
 from infocut.runtime import InputError
@@ -43,7 +43,10 @@ class Column:
         return self.is_label or self.declared == 1
 
     def subset(self, rows: Bools) -> "Column":
-        return self if rows.all() else replace(self, values=self.values[rows], gaps=self.gaps[rows], cells=None)
+        return self if rows.all() else self.at(rows)
+
+    def at(self, rows: Bools | Ints) -> "Column":
+        return replace(self, values=self.values[rows], gaps=self.gaps[rows], cells=None)
 
 
 class Columns:
@@ -113,13 +116,14 @@ class Columns:
             yield _read_column(cells, self.names[j] if self.names else f"x{j}", self.place(j))
 
     def stacked(self) -> tuple[Variable, Bools]:
-        """All columns as one variable, and the rows that have a gap."""
+        """All columns as one variable, and its gaps, in the shape of its values."""
         if self.numbers is not None and (self.numbers.dtype.kind != "f" or np.isfinite(self.numbers).all()):
-            values, is_label, gaps = _comparable(self.numbers), np.zeros(len(self), bool), np.zeros(self.n_rows, bool)
+            values, is_label = _comparable(self.numbers), np.zeros(len(self), bool)
+            gaps = np.broadcast_to(False, values.shape)
         else:
             columns = list(self)
             values = np.column_stack([column.values for column in columns])
-            is_label, gaps = np.array([c.is_label for c in columns]), np.any([c.gaps for c in columns], axis=0)
+            is_label, gaps = np.array([c.is_label for c in columns]), np.column_stack([c.gaps for c in columns])
         return Variable(self.name, values, is_label, np.full(len(self), -1)), gaps
 
 

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from infocut.data.arrays import Bools, Floats, as_numeric
+from infocut.data.arrays import Bools, Floats, Ints
 from infocut.data.columns import Columns
-from infocut.data.variables import Variable
-from infocut.runtime import InputError, Note, remark, warning
+from infocut.data.gaps import notes_on_gaps, telling_gaps, with_gaps_as_values
+from infocut.data.sampling import MOST_REPEATED_ROWS, are_repeats, read_weights
+from infocut.data.variables import Variable, dense_ranks
+from infocut.runtime import InputError, Note
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class Observations:
     z: Variable
     weights: Floats | None = None
     notes: tuple[Note, ...] = ()
+    # Dense numbers. Only rows of different groups are independent.
+    groups: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.x.values)
@@ -45,10 +49,30 @@ class Observations:
     def n_continuous(self) -> int:
         return sum(int((~v.is_discrete[v.informative_columns()]).sum()) for v in self.variables)
 
-    def subset(self, kept: Bools, *notes: Note) -> "Observations":
-        x, y, z = (variable.subset(kept) for variable in self.variables)
-        weights = None if self.weights is None else self.weights[kept]
-        return Observations(x, y, z, weights, (*self.notes, *notes))
+    @property
+    def has_repeats(self) -> bool:
+        """Whether the weights count repeats of their rows."""
+        columns = (column for variable in self.variables for column in variable.values.T)
+        return self.weights is not None and are_repeats(self.weights, columns)
+
+    def repeated(self) -> "Observations":
+        """With weights that count repeats written out as rows."""
+        if self.weights is None or not self.has_repeats:
+            return self
+        if self.weights.sum() > MOST_REPEATED_ROWS:
+            raise InputError(
+                f"The weights count {self.weights.sum():,.0f} rows, and the limit here is {MOST_REPEATED_ROWS:,}. "
+                "If they are survey weights, divide them by their mean."
+            )
+        return replace(self, weights=None).subset(np.repeat(np.arange(len(self)), self.weights.astype(np.int64)))
+
+    def subset(self, kept: Bools | Ints, *notes: Note) -> "Observations":
+        return self._at(kept, [variable.subset(kept) for variable in self.variables], *notes)
+
+    def _at(self, rows: Bools | Ints, variables: list[Variable], *notes: Note) -> "Observations":
+        weights = None if self.weights is None else self.weights[rows]
+        groups = None if self.groups is None else dense_ranks(self.groups[rows])
+        return Observations(variables[0], variables[1], variables[2], weights, (*self.notes, *notes), groups)
 
     def in_canonical_order(self, seed: int) -> "Observations":
         """Shuffle the rows by a hash of their ranks, so that random choices do not depend on their first order."""
@@ -58,8 +82,7 @@ class Observations:
         key = sum(_mix(column + salt[-1]) for column in columns)
         tiebreak = sum(_mix(column + salt[j]) for j, column in enumerate(columns))
         order = np.argsort((key >> np.uint64(16) << np.uint64(16)) | (tiebreak >> np.uint64(48)))
-        x, y, z = (variable.permuted(order) for variable in self.variables)
-        return replace(self, x=x, y=y, z=z, weights=None if self.weights is None else self.weights[order])
+        return self._at(order, [variable.permuted(order) for variable in self.variables])
 
 
 def _mix(bits: Any) -> Any:
@@ -69,49 +92,61 @@ def _mix(bits: Any) -> Any:
 
 
 def observe(
-    x: Any, *, discrete: Any = "auto", missing: str = "drop", weights: Any = None, **others: Any
+    x: Any, *, discrete: Any = "auto", missing: str = "drop", weights: Any = None, groups: Any = None, **others: Any
 ) -> Observations:
     """Read x, and `y` and `given` where `others` has them. One that it lacks has no columns."""
-    if missing not in ("drop", "raise"):
-        raise InputError(f"missing must be 'drop' or 'raise', not {missing!r}.")
+    if missing not in ("drop", "raise", "keep"):
+        raise InputError(f"missing must be 'drop', 'raise' or 'keep', not {missing!r}.")
     if others.get("given") is None:
         others.pop("given", None)
     read = {"x": Columns(x, "x").stacked()}
     n_rows = len(read["x"][1])
     read |= {name: read_beside(values, name, n_rows) for name, values in others.items()}
-    for name, (_, gaps) in read.items():
-        if missing == "raise" and gaps.any():
-            raise InputError(f"{name} has no value in row {gaps.argmax()}. Fill it, or use missing='drop'.")
-    choices, nothing = _discrete_choices(discrete, list(read)), read["x"][0].without_columns()
-    x, y, z = (_declared(read[n][0], choices.get(n, "auto")) if n in read else nothing for n in ("x", "y", "given"))
-    observed = Observations(x, y, z, None if weights is None else _weights(weights, n_rows))
+    choices = discrete_choices(discrete, list(read))
+    variables = {name: declared_as(variable, choices.get(name, "auto")) for name, (variable, _) in read.items()}
+    gaps = {name: own.any(axis=1) for name, (_, own) in read.items()}
+    if missing == "keep":
+        variables |= {name: with_gaps_as_values(variables[name], read[name][1]) for name in read if gaps[name].any()}
+        gaps = {name: np.zeros(n_rows, bool) for name in read}
+    if groups is not None:
+        groups, gaps["groups"] = group_numbers(groups, n_rows)
+    for name, own in gaps.items():
+        if missing == "raise" and own.any():
+            raise InputError(f"{name} has no value in row {own.argmax()}. Fill it, or use missing='drop'.")
+    x, y, z = (variables.get(name, variables["x"].without_columns()) for name in ("x", "y", "given"))
+    observed = Observations(x, y, z, None if weights is None else read_weights(weights, n_rows), groups=groups)
 
-    is_missing = np.any([gaps for _, gaps in read.values()], axis=0)
+    is_missing = np.any(list(gaps.values()), axis=0)
     kept = ~is_missing if observed.weights is None else ~is_missing & (observed.weights > 0)
     if kept.sum() < 2:
         raise InputError(f"An estimate needs at least 2 complete samples, and there are {kept.sum()} of {n_rows:,}.")
-    return observed if kept.all() else observed.subset(kept, *notes_on_gaps(is_missing, "for a missing value"))
+    if kept.all():
+        return observed
+    notes = notes_on_gaps(is_missing, "for a missing value")
+    for name, other in (("x", "y"), ("y", "x")) if "y" in read else ():
+        has_other = ~gaps[other]
+        notes += [note.about(name) for note in telling_gaps(gaps[name][has_other], variables[other].subset(has_other))]
+    return observed.subset(kept, *notes)
 
 
-def notes_on_gaps(is_dropped: Bools, why: str) -> list[Note]:
-    cause = f"Dropped {is_dropped.sum():,} of {len(is_dropped):,} rows {why}."
-    if is_dropped.mean() > 0.05:
-        return [warning("rows-dropped", f"{cause} If the gaps are not random, the rows that remain may mislead.")]
-    return [remark("rows-dropped", cause)] if is_dropped.any() else []
+def group_numbers(groups: Any, n_rows: int, first: str = "x") -> tuple[Ints, Bools]:
+    """Dense numbers for the groups, and the rows that have none."""
+    variable, gaps = read_beside(groups, "groups", n_rows, first)
+    return replace(variable, values=np.where(gaps, 0, variable.values)).codes(), gaps.any(axis=1)
 
 
 def read_beside(values: Any, name: str, n_rows: int, first: str = "x") -> tuple[Variable, Bools]:
-    """A variable and its rows with gaps. It may also be a list of whole columns, such as ``given=[age, sex]``."""
+    """A variable and its gaps. It may also be a list of whole columns, such as ``given=[age, sex]``."""
     is_list = isinstance(values, list | tuple) and 0 < len(values) != n_rows
     if is_list and all(hasattr(item, "shape") and item.shape[:1] == (n_rows,) for item in values):
         parts, gaps = zip(*(Columns(own, f"{name}[{j}]").stacked() for j, own in enumerate(values)), strict=True)
-        return replace(reduce(Variable.joined, parts), name=name), np.any(gaps, axis=0)
+        return replace(reduce(Variable.joined, parts), name=name), np.hstack(gaps)
     if (columns := Columns(values, name)).n_rows != n_rows:
         raise InputError(f"{first} has {n_rows:,} samples and {name} has {columns.n_rows:,}. They must match.")
     return columns.stacked()
 
 
-def _discrete_choices(discrete: Any, names: list[str]) -> Mapping[str, Any]:
+def discrete_choices(discrete: Any, names: list[str]) -> Mapping[str, Any]:
     if isinstance(discrete, str | bool | np.bool_):
         return dict.fromkeys(names, discrete)
     if isinstance(discrete, Mapping) and set(discrete) <= set(names):
@@ -121,7 +156,7 @@ def _discrete_choices(discrete: Any, names: list[str]) -> Mapping[str, Any]:
     raise InputError(f"discrete must be 'auto', True, False, or one of those for each of {', '.join(names)}.")
 
 
-def _declared(variable: Variable, choice: Any) -> Variable:
+def declared_as(variable: Variable, choice: Any) -> Variable:
     if isinstance(choice, str) and choice == "auto":
         return variable
     mask, name, n_columns = np.asarray(choice), variable.name, variable.n_columns
@@ -130,10 +165,3 @@ def _declared(variable: Variable, choice: Any) -> Variable:
     if (variable.is_label & ~mask).any():
         raise InputError(f"{name} holds text or categories, which cannot be continuous. Convert them to numbers.")
     return replace(variable, declared=np.broadcast_to(mask, n_columns).astype(np.int64))
-
-
-def _weights(weights: Any, n_rows: int) -> Floats:
-    values = as_numeric(weights, "weights").astype(np.float64)
-    if values.shape != (n_rows,) or not np.isfinite(values).all() or (values < 0).any():
-        raise InputError(f"weights must be {n_rows:,} finite numbers, one for each sample and none negative.")
-    return values

@@ -15,10 +15,10 @@ _COLUMNS_CHECKED = 8
 _ROWS_CHECKED = 20_000
 _SERIAL_NOTE = warning(
     "serial",
-    "In both x and y, each row resembles the one before it. If they are time series, the MI can be high by chance and "
-    "its error is too small. Rows that are merely sorted do no harm.",
-    "Use independence_test with method='shift' or 'block', or rows that are further apart.",
-    "Use --test shift or --test block, or rows that are further apart.",
+    "In both x and y, each row resembles the one before it. If they are time series or come in groups, the MI can be high "
+    "by chance and its error is too small. Rows that are merely sorted do no harm.",
+    "Use independence_test with method='shift' or 'block', or transfer_entropy, or pass groups.",
+    "Use --test shift or --test block, or infocut lags, or name the groups with --group.",
 )
 IF_CATEGORIES = "If they are categories, pass discrete=True.", "If they are categories, give --type COLUMN=category."
 
@@ -32,15 +32,19 @@ def screen(observed: Observations) -> Observations:
     """Drop copied rows, and add notes on what remains."""
     observed = _without_copies(observed)
     notes = [note for variable in observed.variables for note in (*rare_labels(variable), *_row_numbers(variable))]
-    if min(persistence(observed.x), persistence(observed.y)) > max(0.25, 4 / math.sqrt(len(observed))):
+    if observed.groups is None and is_serial(observed):
         notes.append(_SERIAL_NOTE)
     return replace(observed, notes=(*observed.notes, *notes))
+
+
+def is_serial(observed: Observations) -> bool:
+    return min(persistence(observed.x), persistence(observed.y)) > max(0.25, 4 / math.sqrt(len(observed)))
 
 
 def _without_copies(observed: Observations) -> Observations:
     """Rows are copies when they agree in a real-valued column that otherwise hardly ever repeats."""
     n_samples = len(observed)
-    if observed.weights is not None or observed.n_columns < 2:
+    if observed.weights is not None or observed.groups is not None or observed.n_columns < 2:
         return observed
     measured = [
         variable.values[:, j]
@@ -49,7 +53,7 @@ def _without_copies(observed: Observations) -> Observations:
         if variable.values.dtype.kind == "f" and (variable.values[:_ROWS_CHECKED, j] % 1).any()
     ]
     n_distinct = max((len(np.unique(column)) for column in measured), default=0)
-    if not 20 < n_distinct < 0.99 * n_samples:
+    if not 20 < n_distinct < 0.99 * n_samples or _repeat_by_nature(measured):
         return observed
     rows = joint_codes([variable.codes() for variable in observed.variables], n_samples)
     _, first, counts = np.unique(rows, return_index=True, return_counts=True)
@@ -60,6 +64,18 @@ def _without_copies(observed: Observations) -> Observations:
         return observed
     cause = f"Dropped {n_copies:,} of {n_samples:,} rows that repeat another row, as copies look like dependence."
     return observed.subset(kept, warning("copies", cause, *IF_CATEGORIES))
+
+
+def _repeat_by_nature(measured: list[Array]) -> bool:
+    """Amounts in even steps, such as prices, repeat by themselves. Only a second measurement could show copies."""
+    levels = [np.unique(column, return_inverse=True) for column in measured]
+    (values, ranks), *others = sorted(levels, key=lambda level: -len(level[0]))
+    if any(len(other) > 20 and abs(np.corrcoef(ranks, places)[0, 1]) < 0.99 for other, places in others):
+        return False
+    # Ratios survive a smooth change of scale. Between random values, one in a hundred is this close to 1.
+    steps = np.log(np.diff(values.astype(np.float64)))
+    n_even = sum(np.count_nonzero(np.abs(steps[lag:] - steps[:-lag]) < 0.02) for lag in (1, 2))
+    return bool(n_even > 4 + 0.1 * len(steps))
 
 
 def rare_labels(variable: Variable) -> Iterator[Note]:
@@ -88,7 +104,7 @@ def is_row_number(column: Array) -> bool:
 
 def _row_numbers(variable: Variable) -> Iterator[Note]:
     if variable.n_columns == 1 and not variable.is_nominal[0] and is_row_number(variable.values[:, 0]):
-        cause = "It looks like a row number or an ID, so any MI shows only how the rows are ordered."
+        cause = "It looks like a row number, an ID or a time, so any MI shows a trend, or how the rows are ordered."
         yield warning("row-order", cause).about(variable.name)
 
 

@@ -86,6 +86,10 @@ class Variable:
         values = np.hstack([self.values, other.values])
         return Variable(self.name, values, np.r_[self.is_label, other.is_label], np.r_[self.declared, other.declared])
 
+    def split(self, n_parts: int) -> list["Variable"]:
+        parts = (np.split(each, n_parts, axis=-1) for each in (self.values, self.is_label, self.declared))
+        return [self] if n_parts == 1 else [Variable(self.name, *part) for part in zip(*parts, strict=True)]
+
     def without_columns(self) -> "Variable":
         return Variable(self.name, self.values[:, :0], self.is_label[:0], self.declared[:0])
 

@@ -8,7 +8,7 @@ from infocut.estimators._contract import Capabilities, Estimator, capabilities_o
 from infocut.estimators._counting import Counts, Histogram
 from infocut.estimators._gaussian.estimator import Gaussian
 from infocut.estimators._kde import KDE
-from infocut.estimators._ksg import KSG, SHARED_NEIGHBOURS, too_many_dimensions
+from infocut.estimators._ksg import KSG, SHARED_NEIGHBOURS, StretchedKSG, too_many_dimensions
 from infocut.estimators._mixture import Mixture
 from infocut.estimators._modelled.base import LEAST_SAMPLES, FromModel
 from infocut.estimators._modelled.chain import Chain
@@ -17,6 +17,7 @@ from infocut.estimators._modelled.marginals import Marginals, pointwise_informat
 from infocut.estimators._names import BY_NAME, find_estimator
 from infocut.estimators._neural.bounds import MINE, InfoNCE
 from infocut.estimators._neural.classifier import Classifier
+from infocut.estimators._predictor.bound import Predictor, is_label
 
 __all__ = [
     "KDE",

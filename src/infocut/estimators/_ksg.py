@@ -1,14 +1,14 @@
 """The estimator of Kraskov, Stoegbauer and Grassberger, and its forms for labels, point masses and conditions."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
 from infocut.data import Observations
 from infocut.estimators._base import CEILING_NOTE, USE_AUTO, BuiltIn
-from infocut.numerics.spaces import embed
+from infocut.numerics.spaces import Space, embed
 from infocut.runtime import Estimate, failure, whole_number
 
 # Tuned on the cases of the benchmark coverage.
@@ -53,10 +53,13 @@ class KSG(BuiltIn):
     def _least_samples(self, observed: Observations) -> int:
         return self.k + 2
 
+    def _spaces(self, observed: Observations, seed: int) -> list[Space]:
+        return embed(observed, seed, use_ranks=self.ranks)
+
     def _measure(self, observed: Observations, seed: int) -> Estimate:
         from infocut.numerics.neighbours import find_neighbourhoods
 
-        x, y, z = embed(observed, seed, use_ranks=self.ranks)
+        x, y, z = self._spaces(observed, seed)
         near = find_neighbourhoods(x, y, z, int(self.k))
         psi = np.r_[0, np.cumsum(1 / np.arange(1, len(observed)))]  # Less its value at 1, which cancels.
         pointwise = psi[near.n_joint - 1] + psi[near.n_z - 1] - psi[near.n_xz - 1] - psi[near.n_yz - 1]
@@ -99,6 +102,17 @@ class KSG(BuiltIn):
             "detail. That happens when rows are repeated or nearly so, or follow a slow series: if so, it is too high."
         )
         return estimate._noting(failure("fine-detail", cause))
+
+
+@dataclass(frozen=True, kw_only=True)
+class StretchedKSG(KSG):
+    """With neighbourhoods `stretch` times as narrow in x as in y, to resolve a y that changes quickly with x."""
+
+    stretch: float
+
+    def _spaces(self, observed: Observations, seed: int) -> list[Space]:
+        x, y, z = super()._spaces(observed, seed)
+        return [replace(x, coordinates=[self.stretch * each for each in x.coordinates]), y, z]
 
 
 def too_many_dimensions(n_samples: int, n_dimensions: int) -> bool:

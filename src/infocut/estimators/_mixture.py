@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from infocut.data import Floats, Ints, Observations, untied
-from infocut.estimators._base import BuiltIn
+from infocut.estimators._base import USE_AUTO, BuiltIn
 from infocut.estimators._modelled.holdout import Midpoint
 from infocut.estimators._modelled.marginals import pointwise_information
 from infocut.runtime import Estimate, InputError, failure, warning, whole_number
@@ -21,6 +21,11 @@ _STILL_CHANGING_NOTE = warning(
     "still-changing",
     "The estimate was still changing when the samples could support no more components, so the true MI may differ by "
     "more than the standard error.",
+)
+_COLLAPSED_NOTE = failure(
+    "collapsed",
+    "The best mixture has no part that links x and y. That gives 0 whether they are independent or the fit failed.",
+    USE_AUTO,
 )
 
 
@@ -87,6 +92,12 @@ class Mixture(BuiltIn):
         if gap > max(_MOST_GAP, abs(nats) / 2):
             cause = f"The mixture reads {gap:.2g} nats more on its training samples than on others: there are too few "
             notes.append(failure("overfitted", cause + "samples for these dimensions."))
+        if abs(excess) > max(_MOST_GAP, (nats - excess) / 2):
+            notes.append(
+                failure("misfit", "The mixture finds dependence in unpaired rows too, so it does not fit.", USE_AUTO)
+            )
+        if stderr < 1e-9:
+            notes.append(_COLLAPSED_NOTE)
         if last_change > max(0.02, 0.03 * abs(nats)):
             notes.append(_STILL_CHANGING_NOTE)
         return self._result(observed, nats - excess, stderr, *notes, **details)

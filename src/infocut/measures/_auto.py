@@ -1,25 +1,48 @@
 """How `estimator="auto"` chooses. Its candidates fail by reading low, so one that clearly finds more wins."""
 
 import math
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
-from infocut.data import IF_CATEGORIES, Observations, joint_codes
-from infocut.estimators import KSG, BuiltIn, Capabilities, Counts, Gaussian, Histogram, Mixture, too_many_dimensions
-from infocut.runtime import Estimate, failure, warning
+from infocut.data import IF_CATEGORIES, Ints, Observations, joint_codes, untied
+from infocut.estimators import (
+    KSG,
+    BuiltIn,
+    Capabilities,
+    Counts,
+    Gaussian,
+    Histogram,
+    Mixture,
+    Predictor,
+    StretchedKSG,
+    is_label,
+    too_many_dimensions,
+)
+from infocut.measures._residuals import without_condition
+from infocut.runtime import Estimate, failure, has_kind, remark, warning
 
 # Tuned on the tasks of Czyz et al. (2023) (benchmark tasks).
 # Beyond this, neighbour searches in three or more dimensions take far longer than the mixture that they would check.
 _MOST_SAMPLES_TO_CHECK = 30_000
 _MOST_DIMENSIONS_WITHOUT_MODEL = 4
+# Against a label, a mixture of more columns than this finds less than a predictor, and takes longer.
+_MOST_COLUMNS_TO_MODEL = 100
+_STRETCHES = (4, 16, 64, 256)
+_DETERMINED_NOTE = remark("determined", "What is given leaves nothing of x, or of y, to explain.")
 
 
+@dataclass(frozen=True)
 class Auto(BuiltIn):
+    # The name of an earlier choice to keep to.
+    choice: str | None = None
     _name: ClassVar[str] = "auto"
     capabilities: ClassVar[Capabilities] = Capabilities(weights=True)
 
     def _least_samples(self, observed: Observations) -> int:
+        if is_wide(observed):
+            return min(Gaussian()._least_samples(observed), 100)
         if observed.is_discrete:
             return 2
         return 10 if observed.n_continuous <= _MOST_DIMENSIONS_WITHOUT_MODEL else Gaussian()._least_samples(observed)
@@ -30,31 +53,69 @@ class Auto(BuiltIn):
     def _measure(self, observed: Observations, seed: int) -> Estimate:
         if observed.weights is not None:
             return (Counts(bias_correction=True) if observed.is_discrete else Histogram())._measure(observed, seed)
-        can_fit = len(observed) >= Mixture()._least_samples(observed)
-        if observed.n_continuous <= 1 or (observed.n_continuous == 2 and observed.z.is_discrete.all()):
-            method = Counts(bias_correction=True)._measure if observed.is_discrete else _local
-            direct = method(observed, seed)
-            if direct.reliable or not can_fit or observed.x.n_columns + observed.y.n_columns == 2:
-                return direct
-            # Many discrete columns leave every sample alone in its cell, and only a model can pool them.
-            fitted = _with_model_caveat(_fitted(observed, seed), observed)
-            return fitted if _exceeds(fitted, direct, 2) else direct
-        if not can_fit:
-            if observed.n_continuous <= _MOST_DIMENSIONS_WITHOUT_MODEL:
-                return _local(observed, seed)
-            return _with_model_caveat(Gaussian(copula=True)._measure(observed, seed), observed)
+        if is_wide(observed):
+            has_label = is_label(observed.x) or is_label(observed.y)
+            if has_label or observed.groups is not None or not len(observed) / 2 > observed.n_columns <= 2000:
+                return Predictor()._measure(observed, seed)
+        else:
+            observed = without_condition(observed, seed)
+            if observed.x.is_constant or observed.y.is_constant:
+                return self._result_for_constant(observed)._noting(_DETERMINED_NOTE)
+        return _within_entropy(_CHOICES.get(self.choice or "", _chosen)(observed, seed), observed)
 
-        fitted = _fitted(observed, seed)
-        if too_many_dimensions(len(observed), observed.n_continuous):
-            return _with_model_caveat(fitted, observed)
-        if len(observed) > _MOST_SAMPLES_TO_CHECK:
-            return fitted
-        local = _local(observed, seed)
-        margin = (local.stderr or 0) * (1 if _is_intricate(fitted) else 2.5)
-        if local.nats <= fitted.nats + margin:
-            return fitted
-        cause = f"A fitted model finds only {fitted.nats:.3g} nats, so the dependence is intricate and may be greater."
-        return local._noting(warning("intricate", cause)) if local.nats > 2 * margin else local
+
+def is_wide(observed: Observations) -> bool:
+    """Whether x and y are past a model of them both, at least when one is a label."""
+    return observed.x.n_columns + observed.y.n_columns > min(_MOST_COLUMNS_TO_MODEL, max(20, len(observed) / 4))
+
+
+def _chosen(observed: Observations, seed: int) -> Estimate:
+    can_fit = len(observed) >= Mixture()._least_samples(observed)
+    if observed.n_continuous <= 1 or (observed.n_continuous == 2 and observed.z.is_discrete.all()):
+        direct = (
+            Counts(bias_correction=True)._measure(observed, seed) if observed.is_discrete else _local(observed, seed)
+        )
+        if direct.reliable or not can_fit or observed.x.n_columns + observed.y.n_columns == 2:
+            return direct
+        # Many discrete columns leave every sample alone in its cell, and only a model can pool them.
+        fitted = _beside_predictor(_fitted(observed, seed), observed, seed)
+        return fitted if _exceeds(fitted, direct, 2) else direct
+    if not can_fit:
+        if observed.n_continuous <= _MOST_DIMENSIONS_WITHOUT_MODEL:
+            return _local(observed, seed)
+        return _beside_predictor(Gaussian(copula=True)._measure(observed, seed), observed, seed)
+
+    fitted = _fitted(observed, seed)
+    if too_many_dimensions(len(observed), observed.n_continuous):
+        return _beside_predictor(fitted, observed, seed)
+    if len(observed) > _MOST_SAMPLES_TO_CHECK and fitted.reliable:
+        return fitted
+    local = _local(observed, seed)
+    margin = (local.stderr or 0) * (1 if _is_intricate(fitted) else 2.5)
+    if local.nats <= fitted.nats + margin:
+        return fitted if fitted.reliable else local
+    cause = f"A fitted model finds only {fitted.nats:.3g} nats, so the dependence is intricate and may be greater."
+    return local._noting(warning("intricate", cause)) if local.nats > 2 * margin else local
+
+
+def _beside_predictor(fitted: Estimate, observed: Observations, seed: int) -> Estimate:
+    """A model's value stands if it is above the predictor's bound, and either about as precise or clearly higher."""
+    if len(observed) < Predictor()._least_samples(observed) or (observed.is_conditional and fitted.reliable):
+        return _with_model_caveat(fitted, observed)
+    bound = Predictor()._measure(observed, seed)
+    is_precise = (fitted.stderr or 0) < 0.02 + 2 * (bound.stderr or 0)
+    if fitted.reliable and fitted.nats >= bound.nats and (is_precise or _exceeds(fitted, bound, 3)):
+        return replace(_with_model_caveat(fitted, observed), details={**fitted.details, "bound_nats": bound.nats})
+    return _with_model_caveat(bound, observed) if observed.is_conditional else bound
+
+
+def _within_entropy(estimate: Estimate, observed: Observations) -> Estimate:
+    """No vector says more of a label than there is to say."""
+    for label, other in ((observed.x, observed.y), (observed.y, observed.x)):
+        if other.n_columns > 1 and is_label(label):
+            shares = np.bincount(label.codes()) / len(observed)
+            estimate = replace(estimate, nats=min(estimate.nats, float(-shares @ np.log(shares))))
+    return estimate
 
 
 def _exceeds(estimate: Estimate, other: Estimate, n_errors: float) -> bool:
@@ -70,13 +131,19 @@ def neighbour_count(n_samples: float) -> int:
     return 3 if n_samples > 30_000 else int(np.clip(n_samples / 12, 1, 6))
 
 
-def _local(observed: Observations, seed: int) -> Estimate:
-    """Nearest neighbours, or counts where whole numbers turn out to hold more as labels."""
+def _neighbours(observed: Observations, seed: int) -> Estimate:
     z = observed.z
     strata = joint_codes([z.ranks[j] for j in np.flatnonzero(z.is_discrete)], len(observed))
     stratum = np.sum(np.bincount(strata) ** 2.0) / len(observed)
     neighbours = KSG(k=neighbour_count(stratum), ranks=True)
-    estimate = neighbours._review(neighbours._measure(observed, seed), observed, seed)
+    return neighbours._review(neighbours._measure(observed, seed), observed, seed)
+
+
+def _local(observed: Observations, seed: int) -> Estimate:
+    """Nearest neighbours, or counts where whole numbers turn out to hold more as labels."""
+    estimate = _neighbours(observed, seed)
+    if observed.n_columns == 2 and all((v.n_distinct > 0.9 * len(observed)).all() for v in (observed.x, observed.y)):
+        return _resolved(estimate, observed, seed)
     repeats = all((variable.n_distinct <= len(observed) / 2).all() for variable in observed.variables)
     if not repeats or any((variable.values % 1).any() for variable in observed.variables):
         return estimate
@@ -88,6 +155,33 @@ def _local(observed: Observations, seed: int) -> Estimate:
         return as_labels if as_labels.reliable else estimate
     cause = f"The whole numbers were taken as ordered. As labels they share {as_labels.nats:.3g} nats."
     return estimate._noting(warning("maybe-labels", cause, *IF_CATEGORIES))
+
+
+def has_finer_detail(mean_step: float, n_samples: int, nats: float) -> bool:
+    """Whether one variable's rank moves less between neighbours in the other than `nats` of MI would allow.
+
+    The step gives Chatterjee's coefficient (JASA 116, 2009, 2021), and that the correlation of a Gaussian.
+    """
+    coefficient = 1 - 3 * mean_step / n_samples - 4 * math.sqrt(0.4 / n_samples)
+    squared = 2 * math.sin(math.pi / 3 * (coefficient + 0.5)) - 1
+    return squared > 0 and -math.log1p(-squared) / 2 > 1.1 * max(nats, 0)
+
+
+def _resolved(estimate: Estimate, observed: Observations, seed: int) -> Estimate:
+    """Square neighbourhoods blur a y that swings many times as x rises. Narrow ones do not."""
+    best = estimate
+    for first, second, power in ((observed.x, observed.y, 1), (observed.y, observed.x, -1)):
+        in_order: Ints = np.empty(len(observed), np.int64)
+        in_order[untied(first.ranks[0], np.random.default_rng(seed))] = second.ranks[0]
+        if has_finer_detail(np.abs(np.diff(in_order)).mean(), len(observed), estimate.nats):
+            narrow = (
+                StretchedKSG(k=2, ranks=True, stretch=each**power)._measure(observed, seed) for each in _STRETCHES
+            )
+            best = max(best, *narrow, key=lambda each: each.nats)
+    if has_kind(estimate.notes, "ceiling") or not _exceeds(best, estimate, 3):
+        return estimate
+    cause = f"The dependence is so fine that ordinary neighbours find only {estimate.nats:z.2g} nats. It may be greater still."
+    return best._noting(warning("intricate", cause))
 
 
 def _fitted(observed: Observations, seed: int) -> Estimate:
@@ -108,3 +202,12 @@ def _with_model_caveat(fitted: Estimate, observed: Observations) -> Estimate:
         return fitted._noting(warning("model-bound", f"{cause} by more than the standard error."))
     cause += ", or lower: an effect of what is given that the model misses looks like MI."
     return fitted._noting((failure if _is_intricate(fitted) else warning)("model-bound", cause))
+
+
+_CHOICES = {
+    "counts": Counts(bias_correction=True)._measure,
+    "ksg": _neighbours,
+    "mixture": Mixture()._measure,
+    "gaussian": Gaussian(copula=True)._measure,
+    "predictor": Predictor()._measure,
+}

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ import scipy
 from infocut.data import Floats, Ints, Observations, joint_codes, observe, screen
 from infocut.estimators import KSG, BuiltIn, Counts, Estimator, Gaussian, find_estimator, too_many_dimensions
 from infocut.measures._auto import Auto
+from infocut.measures._draws import by_groups, by_weights
 from infocut.numerics.spaces import embed
 from infocut.numerics.tables import as_frequencies
 from infocut.runtime import Estimate, InputError, Seed, as_seed, failure, remark, warning
@@ -21,8 +23,9 @@ def entropy(
     given: Any = None,
     estimator: str | Estimator = "auto",
     discrete: Any = "auto",
-    missing: Literal["drop", "raise"] = "drop",
+    missing: Literal["drop", "raise", "keep"] = "drop",
     weights: Any = None,
+    groups: Any = None,
     rng: Seed = 0,
 ) -> Estimate:
     """Estimate H(x), or H(x | given), from samples.
@@ -41,11 +44,22 @@ def entropy(
     method, seed = find_estimator(estimator, auto=Auto()), as_seed(rng)
     if not isinstance(method, Auto | Counts | KSG | Gaussian) or getattr(method, "copula", False):
         raise InputError("Entropy can be estimated by auto, counts, ksg or gaussian (without the copula) only.")
-    observed = screen(observe(x, given=given, discrete=discrete, missing=missing, weights=weights))
+    observed = observe(x, given=given, discrete=discrete, missing=missing, weights=weights, groups=groups)
+    if missing == "keep" and not observed.x.is_discrete.all():
+        raise InputError("A gap has no differential entropy, so missing='keep' needs a discrete x.")
+    return by_groups(partial(_on_independent_rows, method), observed, seed, is_entropy=True)
+
+
+def _on_independent_rows(method: BuiltIn, observed: Observations, seed: int) -> Estimate:
+    if observed.weights is not None and not (isinstance(method, Counts) or observed.is_discrete):
+        if not observed.has_repeats:
+            return by_weights(partial(_on_independent_rows, method), observed, seed)
+        observed = observed.repeated()
+    observed = screen(observed)
     if isinstance(method, Counts) or (isinstance(method, Auto) and observed.is_discrete):
         estimate = _by_counts(Counts(bias_correction=True) if isinstance(method, Auto) else method, observed)
     elif observed.weights is not None:
-        raise InputError("Entropy takes weights only when all variables are discrete.")
+        raise InputError("For discrete values with weights, use the auto or counts estimator.")
     else:
         estimate = _alone(method, replace(observed, z=observed.y), seed)
         if observed.is_conditional and not observed.x.is_constant:

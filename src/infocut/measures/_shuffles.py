@@ -23,6 +23,20 @@ def within_groups(groups: Ints) -> Shuffle:
     return shuffle
 
 
+def whole_groups(groups: Ints) -> Shuffle:
+    """Swaps groups that have the same size, and reorders the rows of each."""
+    sizes = np.bincount(groups)
+    among_equals = within_groups(sizes)
+    home = np.argsort(groups, kind="stable")
+
+    def shuffle(generator: np.random.Generator) -> Ints:
+        order = np.empty_like(home)
+        order[home] = np.argsort(among_equals(generator)[groups] * len(groups) + generator.permutation(len(groups)))
+        return order
+
+    return shuffle
+
+
 def similar_rows(given: Variable, generator: np.random.Generator) -> Ints:
     """Number groups of rows that agree in the discrete columns of `given`, and lie close in the others."""
     n_samples, columns = len(given.values), given.informative_columns()

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from infocut.data import Bools, Floats, Ints, Observations, Variable, dense_ranks, heavy_count, joint_codes, untied
 
 # With fewer samples to a stratum, ordered values do better as coordinates than as labels.
 _LEAST_STRATUM = 10
+_GAPS_EACH_SIDE = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,14 +124,11 @@ def _space(
 
 
 def _spread_ties(values: Floats, ranks: Ints, generator: np.random.Generator) -> Floats:
-    """Spread each rounded value evenly over the stretch that is nearer to it than to any other."""
+    """Spread each rounded value evenly over one step of its rounding: the least gap among the values around it."""
     counts = np.bincount(ranks)
     if len(counts) == len(values):
         return values
     levels = np.empty(len(counts))
     levels[ranks] = values - values.min()
-    gaps = np.pad(np.diff(levels), 1, mode="edge")
-    # A far neighbour must not smear a value over an empty range.
-    below, above = np.minimum(gaps[:-1], 2 * gaps[1:]) / 2, np.minimum(gaps[1:], 2 * gaps[:-1]) / 2
-    offsets = generator.random(len(values)) * (below + above)[ranks] - below[ranks]
-    return levels[ranks] + offsets * (counts > 1)[ranks]
+    steps = sliding_window_view(np.pad(np.diff(levels), _GAPS_EACH_SIDE, mode="edge"), 2 * _GAPS_EACH_SIDE).min(axis=1)
+    return levels[ranks] + (generator.random(len(values)) - 0.5) * steps[ranks]

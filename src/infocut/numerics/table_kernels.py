@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from infocut.data import Floats, Ints
+from infocut.numerics import count_bias as plain
 from infocut.runtime.jit import kernel
 
 
@@ -71,19 +72,24 @@ def cell_chance(a: int, b: int, n: int) -> float:
     return cell_sum / mass
 
 
+count_bias = kernel()(plain.count_bias)
+
+
 @kernel()
-def summarise(table: Ints) -> tuple[float, float, float, float, float]:
-    """For counts[stratum, a, b]: n, and the plug-in MI, its chance mean, its ceiling and its pointwise variance."""
+def summarise(table: Ints) -> tuple[float, float, float, float, float, float]:
+    """For counts[stratum, a, b], the fields of a `TableFit`."""
     n = plug_in = squares = chance = entropy_a = entropy_b = 0.0
-    rows, columns = np.empty(table.shape[1], dtype=np.int64), np.empty(table.shape[2], dtype=np.int64)
+    all_rows = np.zeros((len(table), table.shape[1]), dtype=np.int64)
+    all_columns = np.zeros((len(table), table.shape[2]), dtype=np.int64)
+    sizes = np.zeros(len(table), dtype=np.int64)
     for s in range(len(table)):
-        rows[:], columns[:], size = 0, 0, 0
+        rows, columns, size = all_rows[s], all_columns[s], 0
         for i in range(len(rows)):
             for j in range(len(columns)):
                 rows[i] += table[s, i, j]
                 columns[j] += table[s, i, j]
             size += rows[i]
-        n += size
+        n, sizes[s] = n + size, size
         for b in columns:
             entropy_b += b * math.log(size / b) if b else 0.0
         for i in range(len(rows)):
@@ -101,5 +107,8 @@ def summarise(table: Ints) -> tuple[float, float, float, float, float]:
                     plug_in += table[s, i, j] * pointwise
                     squares += table[s, i, j] * pointwise**2
     total = max(n, 1.0)
+    bias = (
+        count_bias(table.ravel()) - count_bias(all_rows.ravel()) - count_bias(all_columns.ravel()) + count_bias(sizes)
+    )
     mean = plug_in / total
-    return n, mean, chance / total, min(entropy_a, entropy_b) / total, squares / total - mean**2
+    return n, mean, chance / total, min(entropy_a, entropy_b) / total, squares / total - mean**2, bias / total

@@ -13,6 +13,7 @@ from infocut.runtime.errors import (
 )
 from infocut.runtime.estimate import Estimate
 from infocut.runtime.files import STANDARD_OUTPUT, PathLike, whole_file, write_whole
+from infocut.runtime.frames import as_frame
 from infocut.runtime.limits import (
     MAX_FEATURES,
     MAX_PAIRED_FEATURES,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from infocut.selection._compatible import mutual_info_classif, mutual_info_regression
 from infocut.selection._greedy import CRITERIA, select_features
-from infocut.selection._matrix import mutual_information_matrix
+from infocut.selection._matrix import MOST_MATRIX_COLUMNS, mutual_information_matrix
 from infocut.selection._ranking import rank_features
 from infocut.selection._results import MIMatrix, Ranking, Selection
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from infocut.data import Floats
-from infocut.runtime import seed_from, whole_number
-from infocut.selection._features import Features, read_target
+from infocut.runtime import InputError, seed_from, whole_number
+from infocut.selection._problem import read_problem
 from infocut.selection._ranking import score_features
 
 
@@ -45,8 +45,9 @@ def mutual_info_regression(
 def _scores(
     X: Any, y: Any, discrete_target: Any, discrete: Any, k: int, random_state: Any, n_jobs: int | None
 ) -> Floats:
-    features = Features(X, discrete)
-    target = read_target(y, features.n_rows, discrete_target)
+    problem = read_problem(X, y, discrete, discrete_target)
+    if len(problem.targets) > 1:
+        raise InputError(f"y must be one column, and has {len(problem.targets)}. rank_features takes several.")
     seed, k = seed_from(random_state), whole_number(k, "n_neighbors")
-    scores = score_features(features, target, None, seed, n_jobs, k=k)[0]
+    scores = score_features(problem, problem.targets[0], seed, n_jobs, k=k)[0]
     return np.array([score.nats for score in scores], dtype=np.float64)

@@ -45,14 +45,14 @@ def summarise_columns(
     other: Array,
     shape: tuple[int, int],
 ) -> Floats:
-    """`summarise` for some rows of `codes` against other = stratum * shape[1] + code, as an array (5, chosen).
+    """`summarise` for some rows of `codes` against other = stratum * shape[1] + code, as an array (6, chosen).
 
     A code one past the last level, in either, marks a sample to leave out. For columns that are mostly one code,
     `unusual` lists the other samples and their codes, where each column's list starts, and that code (or -1).
     """
     samples, values, starts, modes = unusual
     n_cells = shape[0] * shape[1]
-    totals, summaries = np.zeros(n_cells + 1, dtype=np.int64), np.empty((5, len(chosen)))
+    totals, summaries = np.zeros(n_cells + 1, dtype=np.int64), np.empty((6, len(chosen)))
     for cell in other:
         totals[cell] += 1
     for place in range(len(chosen)):

@@ -9,7 +9,7 @@ from infocut.selection._bins import BinnedTable
 from infocut.selection._features import Features
 from infocut.selection._results import MIMatrix
 
-_MOST_COLUMNS = 5000
+MOST_MATRIX_COLUMNS = 5000
 
 
 def mutual_information_matrix(X: Any, *, discrete: Any = "auto", n_jobs: int | None = None) -> MIMatrix:
@@ -18,8 +18,10 @@ def mutual_information_matrix(X: Any, *, discrete: Any = "auto", n_jobs: int | N
     The arguments are those of `rank_features`.
     """
     features = Features(X, discrete)
-    if len(features) > _MOST_COLUMNS:
-        raise InputError(f"A matrix takes up to {_MOST_COLUMNS:,} columns, not {len(features):,}. Rank them first.")
+    if len(features) > MOST_MATRIX_COLUMNS:
+        raise InputError(
+            f"A matrix takes up to {MOST_MATRIX_COLUMNS:,} columns, not {len(features):,}. Rank them first."
+        )
     table, nats = BinnedTable(features, n_jobs), np.empty((len(features), len(features)))
     with progress_bar("Comparing columns", len(features)) as advance:
         for j in range(len(features)):

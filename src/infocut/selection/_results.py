@@ -8,20 +8,25 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from infocut.data import Floats, Ints
-from infocut.runtime import BLUE, Note, Result, new_axes, printable
+from infocut.runtime import BLUE, Note, Result, as_frame, new_axes, printable
 
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.axes import Axes
 
 _MOST_SHOWN, _MOST_DRAWN = 10, 30
-
-
-def _frame(columns: Mapping[str, Any]) -> "pl.DataFrame":
-    import polars as pl
-
-    kept = {name: list(v) if isinstance(v, tuple) else v for name, v in columns.items() if v is not None}
-    return pl.DataFrame(kept, nan_to_null=True)
+# By the kind of note.
+_FLAGS = {
+    "gives-away": "gives target away",
+    "follows-target": "follows from target",
+    "gaps-give-away": "gaps give target away",
+    "gaps-tell": "gaps tell",
+    "few-rows": "few rows",
+    "copy": "copy",
+    "trend": "trend",
+    "row-number": "ID",
+    "id": "ID",
+}
 
 
 def _leaders(names: tuple[str, ...], values: Floats) -> list[str]:
@@ -54,7 +59,7 @@ class MIMatrix(Result):
         """A polars frame with a row for each pair of different columns."""
         first, second = np.triu_indices(len(self.names), 1)
         names = np.array(self.names)
-        return _frame({"first": names[first], "second": names[second], "nats": self.nats[first, second]})
+        return as_frame({"first": names[first], "second": names[second], "nats": self.nats[first, second]})
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw a heat map. The diagonal, which would wash out the rest, is left blank."""
@@ -85,6 +90,9 @@ class Ranking(Result):
     estimators : tuple of str
     pvalues, qvalues : float arrays or None
         Keeping the columns with q <= 0.05 holds the false-discovery rate to 5%.
+    shares : float array or None
+        Each score over the target's entropy. A continuous target has none, so there it is 1 - exp(-2 nats), the
+        R squared of a Gaussian with that MI. None in a ranking saved by release 0.1.0.
     target : str
     matrix : MIMatrix or None
         The best columns against each other, when the command line was asked for it.
@@ -101,6 +109,7 @@ class Ranking(Result):
     estimators: tuple[str, ...]
     pvalues: Floats | None
     qvalues: Floats | None
+    shares: Floats | None = None
     target: str
     matrix: MIMatrix | None = None
     notes: tuple[Note, ...]
@@ -110,6 +119,15 @@ class Ranking(Result):
     def bits(self) -> Floats:
         return self.nats / math.log(2)
 
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """For each column, a few words on why to distrust it, or an empty string. The notes say more."""
+        words: dict[str, list[str]] = {}
+        for note in self.notes:
+            for name in note.columns if note.kind in _FLAGS else ():
+                words.setdefault(name, []).append(_FLAGS[note.kind])
+        return tuple(", ".join(words.get(name, ())) for name in self.names)
+
     def __repr__(self) -> str:
         head = f"Ranking({len(self.names):,} columns by nats shared with {self.target!r})"
         return self._with_notes(head, *_leaders(self.names, self.nats))
@@ -118,7 +136,8 @@ class Ranking(Result):
         """A polars frame with a row for each column."""
         columns = {"name": self.names, "nats": self.nats, "stderr": self.stderr, "correlation": self.correlation}
         tests = {"pvalue": self.pvalues, "qvalue": self.qvalues}
-        return _frame({**columns, **tests, "n_samples": self.n_samples, "estimator": self.estimators})
+        rest = {"n_samples": self.n_samples, "estimator": self.estimators, "share": self.shares, "flags": self.flags}
+        return as_frame(columns | tests | rest)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the best 30 as bars, with 95% intervals."""
@@ -166,7 +185,7 @@ class Selection(Result):
     def to_frame(self) -> "pl.DataFrame":
         """A polars frame with a row for each step."""
         terms = {"relevance_nats": self.relevance_nats, "redundancy_nats": self.redundancy_nats, "score": self.scores}
-        return _frame({"name": self.names, **terms})
+        return as_frame({"name": self.names, **terms})
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the first 30 steps' scores as bars."""

@@ -6,20 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from infocut.data import Column, Ints, Observations, Variable, is_discrete
+from infocut.data import Column, Ints, Observations, is_discrete
 from infocut.estimators import CEILING_NOTE
-from infocut.measures import Auto, neighbour_count
+from infocut.measures import Auto, has_finer_detail, neighbour_count, run
 from infocut.numerics.tables import TableFit
 from infocut.runtime import InputError, Note, warning
-from infocut.selection import _sorted
-from infocut.selection._features import numbers_rows
+from infocut.selection import _flags, _sorted
+from infocut.selection._problem import Rows
 
-ROW_NUMBER_NOTE = warning(
-    "row-number",
-    "It looks like a row number or an ID, so it is scored 0.",
-    "If it is a real measurement, declare it continuous: discrete={name: False}.",
-    "If it is a real measurement, give --type COLUMN=number.",
-)
 _ID_NOTE = warning("id", "Each of its labels occurs once, like an ID, so it is scored 0.")
 _UNMEASURED = "It could not be measured, and is scored 0."
 # Below this, the general estimator's care for small samples is worth more than speed.
@@ -35,6 +29,8 @@ class Score:
     estimator: str
     correlation: float = math.nan
     notes: tuple[Note, ...] = ()
+    share: float = 0.0
+    pvalue: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +38,7 @@ class Scorer:
     """A target without gaps, and what can be worked out from it once for all columns."""
 
     target: Column
-    given: Variable
+    rows: Rows
     seed: int
     # None leaves the neighbours to `auto`. A number also keeps values unranked, as scikit-learn does.
     k: int | None = None
@@ -59,15 +55,26 @@ class Scorer:
     def _line(self) -> _sorted.Line | None:
         return _sorted.as_line(self.target.values, self.seed, use_ranks=self.k is None)
 
+    @cached_property
+    def entropy(self) -> float | None:
+        """The target's, if it is discrete."""
+        return None if self._classes is None else _flags.entropy_of(self._classes, self.rows.weights)
+
+    def share(self, nats: float) -> float:
+        """Of the target's entropy. For a continuous target, the R squared of a Gaussian with this MI."""
+        if self.entropy is None:
+            return -math.expm1(-2 * max(nats, 0))
+        return min(max(nats, 0) / self.entropy, 1) if self.entropy > 1e-12 else 0.0
+
     def for_column(self, column: Column) -> tuple["Scorer", Column]:
         """Drop the rows where this column has a gap."""
         if not column.gaps.any():
             return self, column
         kept = ~column.gaps
-        return replace(self, target=self.target.subset(kept), given=self.given.subset(kept)), column.subset(kept)
+        return replace(self, target=self.target.subset(kept), rows=self.rows.at(kept)), column.subset(kept)
 
     def observations(self, column: Column) -> Observations:
-        return Observations(column.variable, self.target.variable, self.given)
+        return self.rows.observing(column, self.target)
 
     def score(self, column: Column) -> Score:
         """For a column without gaps."""
@@ -76,11 +83,15 @@ class Scorer:
         n_samples = len(column.values)
         if n_samples < 2:
             return Score(0.0, math.inf, n_samples, "none", notes=(warning("unmeasured", _UNMEASURED),))
-        if numbers_rows(column) or (column.is_nominal and column.variable.n_distinct[0] == n_samples):
-            return Score(0.0, 0.0, n_samples, "none", notes=(_ID_NOTE if column.is_label else ROW_NUMBER_NOTE,))
-        can_hurry = not self.given.n_columns and n_samples >= _LEAST_ROWS_FOR_FAST_PATHS
+        if column.is_nominal and column.variable.n_distinct[0] == n_samples:
+            return Score(0.0, 0.0, n_samples, "none", notes=(_ID_NOTE if column.is_label else _flags.ROW_NUMBER_NOTE,))
+        can_hurry = self.rows.are_plain and n_samples >= _LEAST_ROWS_FOR_FAST_PATHS
         score = (self._by_table(column) or self._by_sorting(column)) if can_hurry else None
         score = score or self._by_auto(column)
+        if _flags.counts_rows(column):
+            if _flags.is_id(column, self.target) or not score.nats > 3 * score.stderr:
+                return Score(0.0, 0.0, n_samples, "none", notes=(_flags.ROW_NUMBER_NOTE,))
+            score = replace(score, notes=(*score.notes, _flags.TREND_NOTE))
         # Two labels have an order up to sign, and more have none.
         if any(each.is_label and each.variable.n_distinct[0] != 2 for each in (column, self.target)):
             return score
@@ -117,7 +128,9 @@ class Scorer:
         if self._classes is not None or self._line is None:
             return None
         if line is not None:
-            nats, stderr = _sorted.between_lines(line, self._line, k)
+            nats, stderr, mean_step = _sorted.between_lines(line, self._line, k)
+            if self.k is None and has_finer_detail(mean_step, n_samples, nats):
+                return None
             notes = (CEILING_NOTE,) if nats > math.log(n_samples / k / 6) else ()
             return Score(nats, stderr, n_samples, "ksg", notes=notes)
         variable = column.variable
@@ -127,11 +140,12 @@ class Scorer:
 
     def _by_auto(self, column: Column) -> Score:
         try:
-            estimate = Auto()._run(self.observations(column), self.seed)
+            estimate = run(Auto(), self.observations(column), self.seed)
         except InputError as error:
             note = warning("unmeasured", f"{_UNMEASURED} {error}")
             return Score(0.0, math.inf, len(column.values), "none", notes=(note,))
         # The ranking says once what there is to say of the target.
-        notes = tuple(note for note in estimate.notes if note.kind != "serial" and self.target.name not in note.columns)
+        said = ("serial", "row-order", "grouped", "uneven-weights")
+        notes = tuple(note for note in estimate.notes if note.kind not in said and self.target.name not in note.columns)
         stderr = math.nan if estimate.stderr is None else estimate.stderr
         return Score(estimate.nats, stderr, estimate.n_samples, estimate.estimator, notes=notes)

@@ -4,14 +4,25 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from infocut.data import Bools, Ints
 from infocut.runtime import InputError, seed_from, whole_number
+from infocut.selection._features import positions
 from infocut.selection._greedy import select_features
 from infocut.selection._ranking import rank_features
+
+
+def _as_array(frame: Any, n_rows: int) -> Any:
+    """polars would turn dates beside numbers into numbers, and numbers beside text into text."""
+    if not len(frame.columns):
+        return np.empty((n_rows, 0))
+    if hasattr(frame, "iloc") or len(set(frame.dtypes)) == 1 or all(each.is_numeric() for each in frame.dtypes):
+        return np.asarray(frame)
+    return np.array(frame.rows(), dtype=object)
 
 
 class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -28,6 +39,16 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.support_: Bools = np.isin(np.arange(self.n_features_in_), columns)
         return self
 
+    def transform(self, X: Any) -> Any:
+        """The chosen columns. Those of a frame are picked before any is converted, so the rest may be of any type."""
+        if not hasattr(X, "columns"):
+            return super().transform(X)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        columns = self.get_support(indices=True).tolist()
+        chosen = X.iloc[:, columns] if hasattr(X, "iloc") else X[:, columns]
+        wanted = getattr(self, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"])
+        return chosen if wanted != "default" else _as_array(chosen, len(X))
+
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self)
         return self.support_
@@ -35,7 +56,7 @@ class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
-        tags.target_tags.required = True
+        tags.target_tags.required = tags.target_tags.multi_output = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
@@ -48,8 +69,10 @@ class MISelector(_Selector):
     k : int, "all" or "auto"
         "auto" keeps those that are significant at the false-discovery rate `fdr`.
     fdr : float
-    discrete_features, discrete_target
-        `rank_features`' `discrete` and `discrete_target`.
+    include : list of names or positions
+        Columns to keep whatever they score. They count towards k.
+    discrete_features, discrete_target, missing
+        `rank_features`' `discrete`, `discrete_target` and `missing`.
     random_state : int, optional
     n_jobs : int, optional
 
@@ -66,6 +89,8 @@ class MISelector(_Selector):
         k: int | str = 10,
         *,
         fdr: float = 0.05,
+        include: Any = (),
+        missing: str = "drop",
         discrete_features: Any = "auto",
         discrete_target: Any = "auto",
         random_state: Any = None,
@@ -73,12 +98,15 @@ class MISelector(_Selector):
     ) -> None:
         self.k = k
         self.fdr = fdr
+        self.include = include
+        self.missing = missing
         self.discrete_features = discrete_features
         self.discrete_target = discrete_target
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None) -> Self:
+        """y may have a column for each of several targets. `groups` and the weights are those of `rank_features`."""
         count = None if self.k in ("all", "auto") else whole_number(self.k, "k")
         if not (isinstance(self.fdr, Real) and 0 < self.fdr < 1):
             raise InputError(f"fdr must lie between 0 and 1, not {self.fdr!r}.")
@@ -86,12 +114,19 @@ class MISelector(_Selector):
             *self._validate(X, y),
             discrete=self.discrete_features,
             discrete_target=self.discrete_target,
+            missing=self.missing,  # type: ignore[arg-type]
+            weights=sample_weight,
+            groups=groups,
             pvalues=self.k == "auto",
             rng=seed_from(self.random_state),
             n_jobs=self.n_jobs,
         )
         self.scores_ = ranking.nats[np.argsort(ranking.columns)]
-        return self._keep(ranking.columns[slice(count) if ranking.qvalues is None else ranking.qvalues <= self.fdr])
+        names = [ranking.names[place] for place in np.argsort(ranking.columns)]
+        forced = positions(self.include, names)
+        whole_number(count or len(names), "k", minimum=len(forced))
+        best = ranking.columns if ranking.qvalues is None else ranking.columns[ranking.qvalues <= self.fdr]
+        return self._keep(np.array(list(dict.fromkeys([*forced, *best.tolist()]))[:count], np.int64))
 
 
 class MRMRSelector(_Selector):
@@ -101,7 +136,7 @@ class MRMRSelector(_Selector):
     ----------
     k : int or "auto"
     criterion : {"mrmr", "mrmr-quotient", "jmi", "cmim"}
-    discrete_features, discrete_target, n_jobs
+    include, missing, discrete_features, discrete_target, n_jobs
         As for `MISelector`.
 
     Attributes
@@ -115,21 +150,30 @@ class MRMRSelector(_Selector):
         k: int | str = 10,
         *,
         criterion: str = "mrmr",
+        include: Any = (),
+        missing: str = "drop",
         discrete_features: Any = "auto",
         discrete_target: Any = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.k = k
         self.criterion = criterion
+        self.include = include
+        self.missing = missing
         self.discrete_features = discrete_features
         self.discrete_target = discrete_target
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None) -> Self:
+        """As for `MISelector`."""
         self.selection_ = select_features(
             *self._validate(X, y),
             k=self.k,  # type: ignore[arg-type]
             criterion=self.criterion,
+            include=self.include,
+            missing=self.missing,  # type: ignore[arg-type]
+            weights=sample_weight,
+            groups=groups,
             discrete=self.discrete_features,
             discrete_target=self.discrete_target,
             n_jobs=self.n_jobs,

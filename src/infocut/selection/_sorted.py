@@ -50,8 +50,8 @@ def as_line(values: Floats, seed: int, *, use_ranks: bool) -> Line | None:
     return Line(order, scores, psi)
 
 
-def between_lines(x: Line, y: Line, k: int) -> tuple[float, float]:
-    """The estimate and its standard error."""
+def between_lines(x: Line, y: Line, k: int) -> tuple[float, float, float]:
+    """The estimate, its standard error, and the lesser mean step of one's rank between neighbours in the other."""
     from infocut.numerics import neighbour_kernels as kernels
 
     n_samples, places = len(x.order), np.arange(len(x.order))
@@ -64,7 +64,10 @@ def between_lines(x: Line, y: Line, k: int) -> tuple[float, float]:
     terms = x.psi[x.count_within(radii)]
     terms[by_y] += x.psi[y.count_within(radii[by_y])]
     nats = x.psi[k] + x.psi[n_samples] - terms.mean()
-    return nats, math.hypot(SHARED_NEIGHBOURS * terms.std() / math.sqrt(n_samples), k / n_samples)
+    rank_in_y = np.empty_like(places)
+    rank_in_y[by_y] = places
+    step = min(np.abs(np.diff(each)).mean() for each in (by_y, rank_in_y))
+    return nats, math.hypot(SHARED_NEIGHBOURS * terms.std() / math.sqrt(n_samples), k / n_samples), step
 
 
 def line_against_labels(line: Line, labels: Ints, k: int) -> tuple[float, float]:

@@ -1,0 +1,1 @@
+"""A lower bound from a predictor, read on rows that it has not seen."""
