@@ -7,16 +7,39 @@ from pathlib import Path
 
 import pytest
 
+import infocut
+
+HEAVY = ("torch", "transformers", "numba", "sklearn", "matplotlib")
+
 
 def python(code):
     return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
 
 
+def loaded_by(code, modules):
+    return python(f"import sys; {code}; print(sorted({modules} & set(sys.modules)))").stdout.splitlines()[-1]
+
+
 @pytest.mark.parametrize("start", ["import infocut", "from infocut.cli import main; main(['--help'])"])
-def test_starting_loads_no_heavy_library(start):
-    heavy = {"torch", "transformers", "numba", "sklearn", "polars", "matplotlib"}
-    result = python(f"import sys; {start}; print(sorted({heavy} & set(sys.modules)))")
-    assert result.stdout.splitlines()[-1] == "[]"
+def test_starting_loads_no_library_but_click(start):
+    assert loaded_by(start, {"numpy", "polars", "rich"}) == "[]"
+
+
+def test_measuring_a_small_table_loads_neither_scipys_parts_nor_numba(tmp_path):
+    (path := tmp_path / "t.csv").write_text(
+        "x,y,u,v\n" + "".join(f"{i**0.5},{i % 7.3},a{i % 2},b{i % 3}\n" for i in range(100))
+    )
+    start = f"from infocut.cli import main; [main(['mi', {str(path)!r}, *pair]) for pair in ('xy', 'xu', 'uv')]"
+    assert loaded_by(start, {"scipy.special", "scipy.linalg", "scipy.sparse", "infocut.models", *HEAVY}) == "[]"
+
+
+def test_importing_every_job_loads_no_heavy_library():
+    assert loaded_by("from infocut import *", {"polars", "scipy.stats", *HEAVY}) == "[]"
+
+
+def test_every_public_name_is_there_and_no_other():
+    assert all(hasattr(infocut, name) for name in (*dir(infocut), *infocut.__all__, "scaling"))
+    assert not hasattr(infocut, "Auto")
 
 
 def test_without_pytorch_all_else_runs_and_the_network_says_how_to_install():

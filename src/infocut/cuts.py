@@ -18,7 +18,7 @@ from typing import Any, overload
 import numpy as np
 
 from infocut.data import Bools, Ints, Periodic, as_grid, as_numeric, as_periodic, long_axes, spell_shape
-from infocut.runtime import MAX_FEATURES, InputError, whole_number
+from infocut.runtime import MAX_FEATURES, MAX_VALUES_IN_MEMORY, InputError, whole_number
 
 __all__ = ["Cut", "Cuts", "columns", "from_masks", "prefixes", "rows", "squares"]
 
@@ -191,6 +191,8 @@ def _family(
         chosen.add(int(size))
     if not chosen:
         raise InputError(f"sizes is empty. Choose from 1 to {largest}.")
+    if len(chosen) * math.prod(grid) > MAX_VALUES_IN_MEMORY:
+        raise InputError(f"{len(chosen):,} cuts of a {spell_shape(grid)} grid are too many to hold. Give fewer sizes.")
     members = []
     for size in sorted(chosen):
         mask = np.zeros(grid, dtype=bool)

@@ -6,6 +6,7 @@ import struct
 import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -42,6 +43,7 @@ class Host(BaseHTTPRequestHandler):
         self.server.requests.append(self.path)
         *_, name, file = self.path.split("/")
         content, fault = FILES[name][file], self.server.fault
+        fault = "interrupted" if fault == "flaky" and len(self.server.requests) < 3 else fault
         self.send_response(404 if fault == "missing" else 200)
         self.send_header("Content-Length", len(content))
         self.end_headers()
@@ -68,6 +70,7 @@ def host(monkeypatch, tmp_path):
         monkeypatch.setenv("INFOCUT_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.delenv("INFOCUT_MIRROR", raising=False)
+        monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
         monkeypatch.chdir(tmp_path)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
@@ -78,6 +81,12 @@ def test_a_set_is_downloaded_once(host):
     for name in ("mnist", "MNIST"):
         assert np.array_equal(read_samples(name).to_array(), np.concatenate(DIGITS))
     assert len(host.requests) == 2
+
+
+def test_a_download_that_breaks_off_is_tried_again(host):
+    host.fault = "flaky"
+    assert np.array_equal(read_samples("mnist").to_array(), np.concatenate(DIGITS))
+    assert len(host.requests) == 4
 
 
 def test_cifar_is_unpacked_from_colour_planes():

@@ -1,3 +1,4 @@
+import re
 import runpy
 from pathlib import Path
 
@@ -26,3 +27,10 @@ def test_a_kernel_is_cached_where_it_can_be_and_runs_where_it_cannot(tmp_path, m
 def test_no_other_module_compiles_by_itself():
     sources = Path(infocut.__file__).parent.rglob("*.py")
     assert [path.name for path in sources if "njit" in path.read_text(encoding="utf-8")] == ["jit.py"]
+
+
+def test_no_kernel_that_python_calls_returns_several_arrays():
+    sources = "".join(path.read_text(encoding="utf-8") for path in Path(infocut.__file__).parent.rglob("*.py"))
+    returns = dict(re.findall(r"^@(?:kernel|compiled).*\ndef ([a-z]\w*)\([^)]*\) -> (.*):", sources, re.MULTILINE))
+    assert "search_all_pairs" in returns
+    assert [name for name, kind in returns.items() if re.match(r"tuple.*(Array|Floats|Ints|Bools)", kind)] == []

@@ -15,7 +15,7 @@ from infocut.io import Samples, read_samples
 from infocut.runtime import InputError
 
 _FIELD_PREFIX = "field:"
-_FIELD_SAMPLES = 70_000
+FIELD_SAMPLES = 70_000
 _FILE_OPTIONS = ("key", "crop", "color", "channel_axis", "sample_axis", "drop", "window")
 
 FIELDS_HELP = "\b\nFields:\n" + textwrap.fill(", ".join(fields.PRESETS), 72, break_on_hyphens=False)
@@ -36,7 +36,7 @@ data_options = together(
     click.option(
         "--samples",
         type=click.IntRange(min=1),
-        help=f"How many to pick at random from files, or to draw from a field (default {_FIELD_SAMPLES}).",
+        help=f"How many to pick at random from files, or to draw from a field (default {FIELD_SAMPLES}).",
     ),
     click.option("--coupling", type=float, help="A field's coupling q, in place of the preset's."),
     _tables.drop_option,
@@ -60,7 +60,7 @@ def _open_field(data: tuple[str, ...], options: dict[str, Any]) -> Samples:
         if options[name]:
             raise InputError(f"--{name.replace('_', '-')} is for files. A field takes --shape and --coupling.")
     field = fields.preset(data[0][len(_FIELD_PREFIX) :], options["shape"], options["coupling"])
-    return field.stream(options["samples"] or _FIELD_SAMPLES, rng=options["seed"])
+    return field.stream(options["samples"] or FIELD_SAMPLES, rng=options["seed"])
 
 
 def file_settings(options: dict[str, Any]) -> dict[str, Any]:

@@ -51,11 +51,10 @@ class _Commands(click.Group):
         return self.commands.get(cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
-        from infocut.runtime import InputError, MissingExtraError, plain_interrupts
+        from infocut.runtime import InputError, MissingExtraError
 
         try:
-            with plain_interrupts():
-                return super().invoke(ctx)
+            return super().invoke(ctx)
         except (InputError, MissingExtraError) as error:
             _stop(str(error), 2)
         except KeyboardInterrupt as interrupt:

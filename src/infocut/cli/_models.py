@@ -8,12 +8,13 @@ import numpy as np
 from infocut import networks
 from infocut.cli import _tables
 from infocut.cli._data import data_options, open_data
+from infocut.cli._limits import require_sizes
 from infocut.cli._networks import is_plain_table
 from infocut.cli._output import say_notes, together
 from infocut.cli._rows import check_rows_output, rows_options, write_rows
 from infocut.data.arrays import allowing_gaps
 from infocut.io import Table, load, read_table
-from infocut.runtime import InputError
+from infocut.runtime import MAX_VALUES_IN_MEMORY, InputError
 
 _model_and_data = together(
     click.argument("model"), data_options, _tables.date_option, _tables.seed_option, rows_options
@@ -22,7 +23,14 @@ _model_and_data = together(
 
 @click.command()
 @click.argument("path", metavar="MODEL")
-@click.option("--samples", "-n", "n_samples", type=click.IntRange(min=1), default=16, help="How many (default 16).")
+@click.option(
+    "--samples",
+    "-n",
+    "n_samples",
+    type=click.IntRange(1, MAX_VALUES_IN_MEMORY),
+    default=16,
+    help="How many (default 16).",
+)
 @_tables.seed_option
 @rows_options
 def sample(path: str, n_samples: int, seed: int, output: Any, as_json: bool) -> None:
@@ -39,6 +47,7 @@ def score(model: str, data: tuple[str, ...], **options: Any) -> None:
     Gaps are summed out, so a row with many scores higher. A table is written back with one more column.
     """
     check_rows_output(options["output"], [model, *data])
+    require_sizes(data, options, is_held=True)
     machine = _born_machine(model)
     samples, table = _open(data, options, machine.encoding_._kinds)
     logs, notes = machine._scores_and_notes(samples)
@@ -56,6 +65,7 @@ def score(model: str, data: tuple[str, ...], **options: Any) -> None:
 def fill(model: str, data: tuple[str, ...], how: str, **options: Any) -> None:
     """Fill the gaps in DATA from a Born machine, given each row's other values. Every other cell stays as it is."""
     check_rows_output(options["output"], [model, *data])
+    require_sizes(data, options, is_held=True)
     machine = _born_machine(model)
     samples, table = _open(data, options, machine.encoding_._kinds)
     filled = machine.fill(samples, how=how, rng=options["seed"])
@@ -75,6 +85,7 @@ def predict(model: str, data: tuple[str, ...], **options: Any) -> None:
     A table is written back with the prediction, and for a classifier its probability, in further columns.
     """
     check_rows_output(options["output"], [model, *data])
+    require_sizes(data, options, is_held=True)
     if not hasattr(predictor := load(model), "predict"):
         raise InputError(f"{model} holds no classifier or regressor. Save one with infocut train --target --output.")
     samples, table = _open(data, options, predictor._kinds)

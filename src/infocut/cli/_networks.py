@@ -8,11 +8,18 @@ import click
 from infocut import networks
 from infocut.cli import _tables
 from infocut.cli._data import FIELDS_HELP, data_options, open_data
+from infocut.cli._limits import require_few_tensors, require_sizes
 from infocut.cli._options import OUTPUT_FILE
 from infocut.cli._output import check_outputs, deliver, inform, json_option, output_options, report_option
 from infocut.cli._targets import fit_supervised
 from infocut.io import TABLE_FORMATS, format_of, load
-from infocut.runtime import InputError
+from infocut.runtime import (
+    MAX_COMPONENTS,
+    MAX_EPOCHS,
+    MAX_FEATURES,
+    MAX_PAIRED_FEATURES,
+    InputError,
+)
 
 _levels_option = click.option(
     "--levels",
@@ -43,12 +50,12 @@ def _open(data: tuple[str, ...], options: dict[str, Any]) -> tuple[Any, Any]:
     table = _tables.open_table(data[0], options)
     if (n_wanted := options["samples"] or len(table.frame)) > len(table.frame):
         raise InputError(f"{data[0]} holds {len(table.frame):,} rows, fewer than the {n_wanted:,} asked for.")
-    return table.frame.sample(n_wanted, seed=options["seed"]) if options["samples"] else table.frame, table
+    return table.frame.sample(n_wanted, seed=options["seed"] % 2**64) if options["samples"] else table.frame, table
 
 
 @click.command(epilog=FIELDS_HELP)
 @click.option("--max-bond", type=click.IntRange(min=1), default=16, help="The largest bond (default 16).")
-@click.option("--max-parameters", type=click.IntRange(min=1), help="A budget to share among the bonds.")
+@click.option("--max-parameters", type=click.IntRange(1, 2**63), help="A budget to share among the bonds.")
 @_levels_option
 @data_options
 @_tables.type_options
@@ -61,6 +68,7 @@ def design(data: tuple[str, ...], **options: Any) -> None:
     DATA is whatever `infocut scan` takes. A table may also have categories.
     """
     check_outputs(options, data)
+    require_sizes(data, options, MAX_PAIRED_FEATURES, is_held=True)
     samples, table = _open(data, options)
     limits = {name: options[name] for name in ("levels", "max_bond", "max_parameters")}
     plan = networks.design(samples, **limits, rng=options["seed"])
@@ -77,7 +85,9 @@ def design(data: tuple[str, ...], **options: Any) -> None:
 @click.option("--max-bond", type=click.IntRange(min=1), help="The largest bond (default 16; 2 for peps and mera).")
 @_levels_option
 @click.option("--density", is_flag=True, help="Model numbers as they are, and not in bins.")
-@click.option("--components", "n_components", type=click.IntRange(min=1), help="Mix this many networks (default 1).")
+@click.option(
+    "--components", "n_components", type=click.IntRange(1, MAX_COMPONENTS), help="Mix this many networks (default 1)."
+)
 @click.option("--target", "-t", help="Predict this column of a table, or this array of an .npz file.")
 @click.option(
     "--task",
@@ -86,8 +96,15 @@ def design(data: tuple[str, ...], **options: Any) -> None:
 )
 @click.option("--pool", type=click.IntRange(min=1), help="With --target, average blocks of pixels of this side.")
 @click.option("--shift", type=click.IntRange(min=0), help="With --target, move images by up to this many pixels.")
-@click.option("--epochs", "n_epochs", type=click.IntRange(min=1), help="With --target, passes over the samples.")
-@click.option("--validation-fraction", type=float, default=0.1, help="Held out to stop early (default 0.1).")
+@click.option(
+    "--epochs", "n_epochs", type=click.IntRange(1, MAX_EPOCHS), help="With --target, passes over the samples."
+)
+@click.option(
+    "--validation-fraction",
+    type=click.FloatRange(0, 1, max_open=True),
+    default=0.1,
+    help="Held out to stop early (default 0.1).",
+)
 @click.option("--max-sweeps", type=click.IntRange(min=1), help="Default 30.")
 @data_options
 @_tables.type_options
@@ -104,6 +121,9 @@ def train(data: tuple[str, ...], structure: str, candidate: str | None, **option
         raise InputError(f"{flags[0]} {'does not go with' if options['target'] else 'needs'} --target.")
     if candidate and isinstance(chosen, str) and (chosen != "design" or options["target"]):
         raise InputError("--candidate needs --structure design, or with --target a saved design.")
+    require_sizes(data, options, MAX_FEATURES if options["target"] else MAX_PAIRED_FEATURES, is_held=True)
+    if chosen in ("peps", "mera") and not options["target"]:
+        require_few_tensors(chosen, data, options)
     samples, table = _open(data, options)
     if candidate:
         if chosen == "design":

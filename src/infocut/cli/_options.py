@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from infocut.runtime import MAX_FEATURES, STANDARD_OUTPUT, InputError
+from infocut.runtime import MAX_FEATURES, MAX_PAIRED_FEATURES, STANDARD_OUTPUT, InputError
 
 
 class _OutputFile(click.Path):
@@ -42,6 +42,8 @@ def parse_sizes(_context: click.Context, _option: click.Parameter, text: str | N
         if last > MAX_FEATURES:
             raise click.BadParameter(f"No grid has a cut of size {last}.")
         sizes += range(int(match[1]), last + 1, int(match[3] or 1))
+        if len(sizes) > MAX_PAIRED_FEATURES:
+            raise click.BadParameter(f"The limit is {MAX_PAIRED_FEATURES:,} sizes. Give a step, as in 2:26:4.")
     return sizes
 
 

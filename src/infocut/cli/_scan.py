@@ -9,6 +9,7 @@ import click
 from infocut import cuts, scaling
 from infocut.cli import _tables
 from infocut.cli._data import FIELDS_HELP, data_arguments, data_options
+from infocut.cli._limits import require_sizes
 from infocut.cli._options import checkpoint_option, parse_sizes, scheduler_option
 from infocut.cli._output import (
     check_outputs,
@@ -21,10 +22,10 @@ from infocut.cli._output import (
 )
 from infocut.cli._sequences import is_sequence_scan, open_samples, scan_as_sequence, sequence_options
 from infocut.data import SYMMETRIES
-from infocut.estimators import BY_NAME, find_estimator
+from infocut.estimators import BY_NAME, Chain, Gaussian, capabilities_of, find_estimator
 from infocut.io import Samples, read_samples
-from infocut.runtime import InputError, on_cluster
-from infocut.scaling import CUT_FAMILIES, EFFORTS
+from infocut.runtime import MAX_EPOCHS, MAX_FEATURES, MAX_PAIRED_FEATURES, MAX_REPEATS, InputError, on_cluster
+from infocut.scaling import CUT_FAMILIES, EFFORTS, checked_lengths
 
 # The flag that sets each field of an estimator.
 _ESTIMATOR_FLAGS = {
@@ -66,10 +67,13 @@ scan_options = together(
     click.option("--no-bias-correction", "uncorrected", is_flag=True, help="Gaussian: eq. 34 as the paper has it."),
     click.option("--recipe", type=_choice("tuned", "paper"), help="Classifier: ours (default), or the authors'."),
     click.option("--readout", type=_choice("dv", "direct"), help="Classifier: eq. 30 (default), or eq. 29."),
-    click.option("--epochs", "n_epochs", type=click.IntRange(min=1), help="Chain: passes over the samples."),
+    click.option("--epochs", "n_epochs", type=click.IntRange(1, MAX_EPOCHS), help="Chain: passes over the samples."),
     click.option("--device", help="Neural estimators and models: a PyTorch device, such as cuda."),
     click.option(
-        "--repeats", type=click.IntRange(min=1), default=1, help="Fits of each cut, for an estimator that is random."
+        "--repeats",
+        type=click.IntRange(1, MAX_REPEATS),
+        default=1,
+        help="Fits of each cut, for an estimator that is random.",
     ),
     _tables.seed_option,
     _tables.jobs_option,
@@ -97,6 +101,9 @@ def scan(data: tuple[str, ...], family: str, **options: Any) -> None:
     between the halves of a window against its length. --window cuts text into samples instead.
     """
     check_outputs(options, [*data, family])
+    require_scannable(data, options)
+    if options["lengths"]:
+        checked_lengths(options["lengths"])
     if is_sequence_scan(data, options):
         deliver(scan_as_sequence(data, options), options)
         return
@@ -105,6 +112,13 @@ def scan(data: tuple[str, ...], family: str, **options: Any) -> None:
     with on_cluster(options["scheduler"]):
         curve = scaling.scan(samples, **settings)
     deliver(replace(curve, settings={**curve.settings, "data_arguments": data_arguments(data, options)}), options)
+
+
+def require_scannable(data: tuple[str, ...], options: dict[str, Any]) -> None:
+    named = [each for each in _configure_estimators(options) if each != "auto"]
+    is_paired = any(isinstance(each, Gaussian | Chain) for each in named)
+    is_held = not all(capabilities_of(each).streams for each in named)
+    require_sizes(data, options, MAX_PAIRED_FEATURES if is_paired else MAX_FEATURES, is_held=is_held)
 
 
 def scan_settings(samples: Samples, family: str, options: dict[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import click
 
 from infocut.cli._output import inform, together
 from infocut.io import Table, read_table
-from infocut.runtime import InputError, first_few
+from infocut.runtime import MAX_JOBS, InputError, first_few
 
 T = TypeVar("T")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -33,7 +33,9 @@ table_options = together(format_options, type_options)
 target_option = click.option("--target", "-t", required=True, metavar="COLUMN", help="The column to predict.")
 given_option = click.option("--given", multiple=True, metavar="COLUMN", help="Condition on a column. Repeatable.")
 seed_option = click.option("--seed", type=click.IntRange(min=0), default=0, help="For all that is random (default 0).")
-jobs_option = click.option("--jobs", type=int, default=-1, help="How much to run at once (default: one a core).")
+jobs_option = click.option(
+    "--jobs", type=click.IntRange(max=MAX_JOBS), default=-1, help="How much to run at once (default: one a core)."
+)
 
 
 def format_settings(options: dict[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from infocut.fields._ising import ising
 from infocut.fields._markov import hidden_markov, markov_tree
 from infocut.fields._paper import neighbor, shuffled, uniform
 from infocut.fields._patterns import bars_and_stripes, parity
-from infocut.fields._presets import PRESETS, preset
+from infocut.fields._presets import PRESETS, preset, usual_shape
 from infocut.fields._shots import ghz, shots, transverse_ising
 
 __all__ = [

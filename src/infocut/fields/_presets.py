@@ -39,14 +39,20 @@ _OTHERS: dict[str, Callable[[Shape], Field]] = {
 PRESETS = (*PAPER_COUPLINGS, *_OTHERS)
 
 
+def _key(name: str) -> str:
+    return str(name).strip().lower().replace("_", "-").replace("neighbour", "neighbor")
+
+
+def usual_shape(name: str) -> tuple[int, ...]:
+    return (60,) if _key(name) == "hidden-markov" else (28, 28)
+
+
 def preset(name: str, shape: Shape | None = None, coupling: float | None = None) -> Field:
     """One of `PRESETS`, such as "neighbor-strong", or a bare "neighbor" with a `coupling`.
 
     The grid is 28x28 by default, and a sequence of 60 for "hidden-markov".
     """
-    key = str(name).strip().lower().replace("_", "-").replace("neighbour", "neighbor")
-    if shape is None:
-        shape = 60 if key == "hidden-markov" else (28, 28)
+    key, shape = _key(name), usual_shape(name) if shape is None else shape
     if key in _OTHERS:
         if coupling is not None:
             raise InputError(f"The {key} field takes no coupling. That is for {', '.join(_GAUSSIAN)}.")

@@ -15,7 +15,7 @@ from infocut.runtime import InputError, progress_bar
 
 _TRAINING, _TEST = "train-images-idx3-ubyte.gz", "t10k-images-idx3-ubyte.gz"
 _CIFAR_BATCHES, _CIFAR_BATCH, _CIFAR_RECORD = 6, 10_000, 1 + 3 * 32 * 32
-_TIMEOUT_SECONDS = 30
+_TIMEOUT_SECONDS, _RETRIES = 30, 2
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,8 @@ def _fetch(name: str, file: str) -> Path:
                 progressbar=_DownloadProgress(advance), timeout=_TIMEOUT_SECONDS, chunk_size=2**16
             )
             pooch.get_logger().setLevel("WARNING")
-            return Path(pooch.retrieve(url, source.files[file], file, path.parent, downloader=downloader))
+            store = pooch.Pooch(path.parent, "", source.files, {file: url}, retry_if_failed=_RETRIES)
+            return Path(store.fetch(file, downloader=downloader))
     except OSError as error:
         status = getattr(getattr(error, "response", None), "status_code", None)
         cause = f"status {status}" if status else error.strerror or "the connection failed or broke off"

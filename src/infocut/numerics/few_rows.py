@@ -7,13 +7,13 @@ from infocut.data import Floats, Ints, joint_codes
 MOST_ROWS = 200
 
 
-def search_all_pairs(columns: Floats, owners: Ints, ks: Ints, rows: Ints) -> tuple[Floats, Ints]:
+def search_all_pairs(columns: Floats, owners: Ints, ks: Ints, rows: Ints) -> Floats:
     distances = np.zeros((3, len(rows), columns.shape[1]))
     for owner, column in zip(owners, columns, strict=True):
         np.maximum(distances[owner], np.abs(column[rows, None] - column), out=distances[owner])
     radii = np.sort(distances.max(axis=0))[np.arange(len(rows)), ks[rows]]
     is_near = distances < radii[:, None]
-    return radii, (is_near & is_near[2]).sum(axis=2)
+    return np.vstack([radii, (is_near & is_near[2]).sum(axis=2)])
 
 
 def cell_totals(first: Ints, second: Ints, weights: Floats) -> Floats:

@@ -150,13 +150,13 @@ def _widen(distances: Floats, column: Floats, value: float) -> None:
 
 
 @kernel(fastmath=True)
-def search_all_pairs(columns: Floats, owners: Ints, ks: Ints, rows: Ints) -> tuple[Floats, Ints]:
-    """For `rows`: the radius to neighbour ks[i], and the counts within it in (x, z), (y, z) and z.
+def search_all_pairs(columns: Floats, owners: Ints, ks: Ints, rows: Ints) -> Floats:
+    """Shape (4, rows): the radius to neighbour ks[i], and the counts within it in (x, z), (y, z) and z.
 
     `columns` has shape (coordinates, samples), and `owners` gives each coordinate to x (0), y (1) or z (2).
     """
     n, group = columns.shape[1], 8
-    radii, counts = np.zeros(len(rows)), np.zeros((3, len(rows)), dtype=np.int64)
+    found = np.zeros((4, len(rows)))
     distances = np.empty((group, 3, n))
     for start in range(0, len(rows), group):
         # A group of rows shares each column while it is in the cache.
@@ -180,6 +180,6 @@ def search_all_pairs(columns: Floats, owners: Ints, ks: Ints, rows: Ints) -> tup
                 n_xz += near & (in_x[j] < radius)
                 n_yz += near & (in_y[j] < radius)
                 n_z += near
-            radii[start + g] = radius
-            counts[0, start + g], counts[1, start + g], counts[2, start + g] = n_xz, n_yz, n_z
-    return radii, counts
+            found[0, start + g] = radius
+            found[1, start + g], found[2, start + g], found[3, start + g] = n_xz, n_yz, n_z
+    return found

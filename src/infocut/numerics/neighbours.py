@@ -13,6 +13,7 @@ from infocut.runtime import InputError, progress_bar
 # Samples squared times coordinates: several minutes of comparing all pairs.
 _MOST_WORK = 2e12
 _WORK_PER_STEP = 2e9
+_LEAST_A_CORNER = 500
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,14 @@ def find_radii(space: Space, k: int) -> tuple[Floats, Ints]:
     return _radii(space, ks, _gap(space), (space,)), ks
 
 
+def require_quick_search(n_samples: int, n_axes: int) -> None:
+    if float(n_samples) ** 2 * n_axes > _MOST_WORK and n_samples < _LEAST_A_CORNER * 2**n_axes:
+        raise InputError(
+            f"Nearest neighbours in {n_axes:,} dimensions must compare all pairs of samples, and can take "
+            f"{int((_MOST_WORK / n_axes) ** 0.5):,} samples, not {n_samples:,}. Use fewer, or the auto estimator."
+        )
+
+
 def _gap(space: Space) -> float:
     """More than any distance between points of one label."""
     return 1 + 2 * max((float(np.abs(column).max()) for column in space.coordinates), default=0.0)
@@ -61,19 +70,15 @@ def _gap(space: Space) -> float:
 def _is_past_trees(space: Space) -> bool:
     """A tree prunes little until there are many samples for each corner of a cube."""
     n_samples, n_axes = len(space.labels), len(space.coordinates)
-    return (n_axes > 0 and n_samples <= MOST_ROWS) or (n_axes > 2 and n_samples < 500 * 2**n_axes)
+    return (n_axes > 0 and n_samples <= MOST_ROWS) or (n_axes > 2 and n_samples < _LEAST_A_CORNER * 2**n_axes)
 
 
 def _compare_all_pairs(spaces: tuple[Space, ...], ks: Ints, gap: float) -> tuple[Floats, Ints]:
     owned = [space.columns(gap) for space in spaces]
     owners = np.repeat(np.arange(len(owned)), [len(columns) for columns in owned])
     n_samples = len(ks)
+    require_quick_search(n_samples, len(owners))
     work = float(n_samples) ** 2 * len(owners)
-    if work > _MOST_WORK:
-        raise InputError(
-            f"Nearest neighbours in {len(owners):,} dimensions must compare all pairs of samples, and can take "
-            f"{int((_MOST_WORK / len(owners)) ** 0.5):,} samples, not {n_samples:,}. Use fewer, or the auto estimator."
-        )
     if n_samples <= MOST_ROWS:
         from infocut.numerics.few_rows import search_all_pairs
     else:
@@ -85,7 +90,8 @@ def _compare_all_pairs(spaces: tuple[Space, ...], ks: Ints, gap: float) -> tuple
         for rows in np.array_split(np.arange(n_samples), 1 + int(work / _WORK_PER_STEP)):
             blocks.append(search_all_pairs(columns, owners, ks, rows))
             advance(len(rows))
-    return np.concatenate([radii for radii, _ in blocks]), np.hstack([counts for _, counts in blocks])
+    found = np.hstack(blocks)
+    return found[0], found[1:].astype(np.int64)
 
 
 def _radii(joint: Space, ks: Ints, gap: float, parts: tuple[Space, ...]) -> Floats:

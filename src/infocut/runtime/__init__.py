@@ -6,7 +6,6 @@ from infocut.runtime.devices import find_device, repeatable_fit
 from infocut.runtime.errors import (
     InputError,
     MissingExtraError,
-    plain_interrupts,
     require_extra,
     require_torch,
     whole_number,
@@ -14,9 +13,15 @@ from infocut.runtime.errors import (
 from infocut.runtime.estimate import Estimate
 from infocut.runtime.files import STANDARD_OUTPUT, PathLike, whole_file, write_whole
 from infocut.runtime.limits import (
+    MAX_COMPONENTS,
+    MAX_EPOCHS,
     MAX_FEATURES,
+    MAX_JOBS,
+    MAX_LOOPED_TENSORS,
     MAX_PAIRED_FEATURES,
+    MAX_REPEATS,
     MAX_VALUES_IN_MEMORY,
+    at_most,
     require_few_features,
     require_memory,
 )

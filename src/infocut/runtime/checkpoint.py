@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from infocut.runtime.errors import InputError, plain_interrupts
+from infocut.runtime.errors import InputError
 from infocut.runtime.files import PathLike
 from infocut.runtime.notes import Note, warning
 from infocut.runtime.saving import Result, load_result
@@ -63,8 +63,7 @@ class Checkpoint:
     def resumable(self) -> Iterator[None]:
         """Say on Ctrl-C how to go on."""
         try:
-            with plain_interrupts():
-                yield
+            yield
         except KeyboardInterrupt as interrupt:
             interrupt.__notes__ = [
                 "Nothing was kept. With a checkpoint (--checkpoint DIR), finished cuts are."

@@ -1,8 +1,6 @@
 """The errors that a user can put right."""
 
 import importlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from numbers import Integral
 
 
@@ -14,20 +12,6 @@ class InputError(ValueError):
 
 class MissingExtraError(ImportError):
     """An optional library is not installed. The message says how to install it."""
-
-
-@contextmanager
-def plain_interrupts() -> Iterator[None]:
-    """Ctrl-C that lands as a compiled kernel returns comes out wrapped in `SystemError`s. Take them off."""
-    try:
-        yield
-    except SystemError as error:
-        cause: BaseException | None = error
-        while isinstance(cause, SystemError):
-            cause = cause.__cause__
-        if isinstance(cause, KeyboardInterrupt):
-            raise cause from None
-        raise
 
 
 def whole_number(value: object, name: str, minimum: int = 1) -> int:

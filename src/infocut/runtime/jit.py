@@ -9,7 +9,10 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def kernel(**options: Any) -> Callable[[F], F]:
-    """`numba.njit` with these options, without the GIL, and cached if any folder can hold the cache."""
+    """`numba.njit` with these options, without the GIL, and cached if any folder can hold the cache.
+
+    A kernel that Python calls returns one array at most. After Ctrl-C, numba makes a broken tuple of several.
+    """
 
     def compile_on_use(function: F) -> F:
         try:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from infocut.runtime.cluster import active_client, map_on_cluster
 from infocut.runtime.errors import InputError
+from infocut.runtime.limits import MAX_JOBS, at_most
 from infocut.runtime.progress import progress_bar
 
 T = TypeVar("T")
@@ -15,6 +16,8 @@ T = TypeVar("T")
 def require_job_count(n_jobs: object) -> None:
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"n_jobs must be a number of processes, or -1 for one a core, not {n_jobs!r}.")
+    if isinstance(n_jobs, Integral) and int(n_jobs) > 0:
+        at_most(n_jobs, "n_jobs", MAX_JOBS)
 
 
 def parallel_map(

@@ -7,6 +7,7 @@ from infocut.scaling._curve import Overlay, ScalingCurve
 from infocut.scaling._heat import EFFORTS
 from infocut.scaling._law import Law
 from infocut.scaling._scan import CUT_FAMILIES, scan, spell_sizes
+from infocut.scaling._sequences.material import checked_lengths
 from infocut.scaling._sequences.scan import scan_sequence
 from infocut.scaling._sequences.units import UNITS
 from infocut.scaling._serial import Autocorrelation

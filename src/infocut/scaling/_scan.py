@@ -23,11 +23,12 @@ from infocut.data import (
     long_axes,
     with_channels_last,
 )
-from infocut.estimators import BuiltIn, Estimator, find_estimator
+from infocut.estimators import KSG, BuiltIn, Estimator, find_estimator
 from infocut.fields import Field
+from infocut.numerics.neighbours import require_quick_search
 from infocut.runtime import VERSION, Checkpoint, Estimate, Identity, Note, PathLike, active_client, remark
-from infocut.runtime.errors import InputError, whole_number
-from infocut.runtime.limits import MAX_FEATURES, require_few_features
+from infocut.runtime.errors import InputError
+from infocut.runtime.limits import MAX_FEATURES, MAX_REPEATS, at_most, require_few_features
 from infocut.runtime.parallel import require_job_count
 from infocut.runtime.seeds import Seed, as_seed, child_seed
 from infocut.scaling._asymmetry import checked
@@ -48,6 +49,7 @@ CUT_FAMILIES: dict[str, Callable[..., Cuts]] = {
     "columns": families.columns,
     "prefixes": families.prefixes,
 }
+_ROWS_COMPARED = 10_000
 _BIAS_NOTE = remark("unbiased-law", "The law and the bonds come from the values less their bias, not from those shown.")
 
 
@@ -118,11 +120,13 @@ def scan(
     'boundary'
     """
     methods = _choose_estimators(estimator)
-    n_repeats, seed = whole_number(n_repeats, "n_repeats"), as_seed(rng)
+    n_repeats, seed = at_most(n_repeats, "n_repeats", MAX_REPEATS), as_seed(rng)
     require_job_count(n_jobs)
     level = effort_level(effort)
     samples = open_samples(data, channel_axis)
     family = choose_cuts(cuts, samples, sizes, periodic)
+    if any(isinstance(method, KSG) for method in methods):
+        _require_searchable(samples)
     group, symmetry_notes = None, list[Note]()
     if symmetries:
         group = Symmetries.declared(symmetries, family.shape, family.periodic, next(samples.batches()))
@@ -236,6 +240,14 @@ def _choose_estimators(estimator: Any) -> list[Estimator | None]:
         if isinstance(method, BuiltIn) and not active_client():
             method._require_runtime()
     return methods
+
+
+def _require_searchable(samples: Samples) -> None:
+    """KSG's own refusal would come only after every sample was read and ranked."""
+    rows = next(samples.batches())[:_ROWS_COMPARED]
+    # Samples that repeat may be labels, which need no search.
+    if len({row.tobytes() for row in rows}) == len(rows):
+        require_quick_search(len(samples), int((rows != rows[0]).any(axis=0).sum()))
 
 
 def _as_curve(estimates: Sequence[Estimate], cuts: Cuts, checks: SampleChecks) -> Overlay:

@@ -11,7 +11,16 @@ from infocut.estimators._gaussian.estimator import Gaussian
 from infocut.estimators._modelled.base import FromModel, is_large, require_model
 from infocut.estimators._modelled.holdout import Holdout, Midpoint, ScoredRows, checked_logs
 from infocut.numerics.nesting import group_nested
-from infocut.runtime import Estimate, InputError, find_device, has_kind, remark, warning, whole_number
+from infocut.runtime import (
+    MAX_EPOCHS,
+    Estimate,
+    InputError,
+    at_most,
+    find_device,
+    has_kind,
+    remark,
+    warning,
+)
 
 if TYPE_CHECKING:
     from infocut.models import AutoregressiveModel, SiteNetworks
@@ -59,7 +68,7 @@ class Chain(FromModel):
 
     def __post_init__(self) -> None:
         if self.n_epochs is not None:
-            whole_number(self.n_epochs, "n_epochs")
+            at_most(self.n_epochs, "n_epochs", MAX_EPOCHS)
         if self.labels not in (None, True, False):
             raise InputError(f"labels must be True, False or None, not {self.labels!r}.")
         if self.model is not None:

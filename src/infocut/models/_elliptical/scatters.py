@@ -141,5 +141,5 @@ def _local_whitener(scatter: Floats, count: float, neighbours: Ints) -> sparse.c
     sizes = np.arange(min(neighbours.shape[1], int(count) // 4) + 1)
     residuals = np.cumsum(factors(sizes[-1])[0][:, -1, ::-1] ** 2, axis=1)[:, ::-1]
     factor, members, is_real = factors(int(np.argmin(np.log(residuals).mean(axis=0) + 2 * sizes / (count - sizes))))
-    weights = np.linalg.solve(factor.transpose(0, 2, 1), np.eye(factor.shape[1])[-1])
+    weights = np.linalg.solve(factor.transpose(0, 2, 1), np.eye(factor.shape[1])[None, :, -1:])[..., 0]
     return sparse.csr_array((weights[is_real], (is_real.nonzero()[0], members[is_real])), shape=(d, d))

@@ -43,10 +43,11 @@ def _divide(posterior: Array, message: Array) -> None:
 
 
 @compiled
-def expected_counts(first_child: Array, transitions: Array, emissions: Array, bins: Array) -> tuple[Array, Array]:
-    """EM's first step: how often each transition and each emission is used by `bins`, of shape (nodes, rows)."""
+def expected_counts(
+    first_child: Array, transitions: Array, emissions: Array, bins: Array, pairs: Array, emitted: Array
+) -> None:
+    """EM's first step: add up how often `bins`, of shape (nodes, rows), use each transition and each emission."""
     n_nodes, n_states, _ = transitions.shape
-    pairs, emitted = np.zeros_like(transitions), np.zeros_like(emissions)
     outer = np.empty((n_states, n_states), np.float32)
     space = np.empty((2, n_nodes * n_states * _BLOCK), np.float32)
     for start in range(0, bins.shape[1], _BLOCK):
@@ -78,7 +79,6 @@ def expected_counts(first_child: Array, transitions: Array, emissions: Array, bi
                     emitted[node, state, block[node, row]] += belief[state, row]
             for child in range(first_child[node], first_child[node + 1]):
                 _divide(belief, messages[child])
-    return pairs, emitted
 
 
 @compiled

@@ -151,7 +151,8 @@ class HiddenTree:
             if (place := step % (n // batch)) == 0:
                 turns = generator.permutation(n)
             rows = np.ascontiguousarray(bins[turns[place * batch : (place + 1) * batch]].T)
-            expected = kernels.expected_counts(self._first_child, self._transitions, self._emissions, rows)
+            expected = np.zeros_like(self._transitions), np.zeros_like(self._emissions)
+            kernels.expected_counts(self._first_child, self._transitions, self._emissions, rows, *expected)
             for running, new, prior in zip(counts, expected, priors, strict=True):
                 running += rate * (new / batch + prior - running)
             self._transitions, self._emissions = map(_normalised, counts)

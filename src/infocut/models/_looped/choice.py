@@ -9,7 +9,7 @@ from infocut import graphs
 from infocut.data import Ints, long_axes, neighbour_pairs
 from infocut.models._looped.boundary import Boundary
 from infocut.models._looped.exact import Exact, planned
-from infocut.runtime import InputError, require_memory
+from infocut.runtime import MAX_LOOPED_TENSORS, InputError, require_memory
 
 Contraction = Exact | Boundary
 
@@ -17,7 +17,6 @@ Contraction = Exact | Boundary
 # take. Past the second, training would take hours.
 _CHEAP_WORK, MOST_WORK = 2e8, 1e10
 # Python's own time for each tensor, and cotengra's search, are too long past this.
-_MOST_TENSORS = 2500
 # The first boundary bond is this much more than the bond of two layers, which one line alone can fill.
 _SPARE_BOND = 4
 # An exact gradient holds on to large tensors, and is this much slower than its work says. Timed at 12x12 and 14x14.
@@ -28,10 +27,10 @@ def contractions(
     graph: graphs.Network, grid: Sequence[int], bond_sizes: Ints, forced_bond: int | None = None
 ) -> tuple[Contraction, Contraction]:
     """For amplitudes, and for the network joined to its own copy. The first has half the boundary bond."""
-    if graph.n_tensors > _MOST_TENSORS:
+    if graph.n_tensors > MAX_LOOPED_TENSORS:
         raise InputError(
-            f"A network with loops can have {_MOST_TENSORS:,} tensors, and this one has {graph.n_tensors:,}. Crop or "
-            "shrink the samples, or use an MPS or a tree."
+            f"A network with loops can have {MAX_LOOPED_TENSORS:,} tensors, and this one has {graph.n_tensors:,}. "
+            "Crop or shrink the samples, or use an MPS or a tree."
         )
     sizes, plane = bond_sizes.tolist(), long_axes(tuple(grid))
     bond = forced_bond or max(sizes, default=1) ** 2 + _SPARE_BOND

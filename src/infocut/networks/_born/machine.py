@@ -22,13 +22,24 @@ from infocut.networks._encoding import MISSING, Encoding, grid_columns
 from infocut.networks._files import save_model
 from infocut.networks._results import Training
 from infocut.networks._sites import Sites
-from infocut.runtime import VERSION, Note, PathLike, Seed, as_seed, require_memory, seed_from, warning
+from infocut.runtime import (
+    MAX_COMPONENTS,
+    VERSION,
+    Note,
+    PathLike,
+    Seed,
+    as_seed,
+    at_most,
+    require_memory,
+    seed_from,
+    warning,
+)
 from infocut.runtime.errors import InputError, whole_number
 
 if TYPE_CHECKING:
     import polars as pl
 
-_MOST_HELD_OUT, _MOST_COMPONENTS = 10_000, 64
+_MOST_HELD_OUT = 10_000
 # For each real feature. Tuned on 8x8 crops of MNIST, against 3 and 10.
 _N_FUNCTIONS = 6
 _ROWS_FILLED_AT_ONCE = 1024
@@ -104,8 +115,7 @@ class BornMachine(DensityMixin, BaseEstimator):  # type: ignore[misc]
         """Train on an array of shape (n_samples, *grid) or a data frame, gaps and all. `rng` overrules the seed."""
         if not isinstance(self.validation_fraction, Real) or not 0 <= float(self.validation_fraction) < 1:
             raise InputError(f"validation_fraction must be at least 0 and under 1, not {self.validation_fraction!r}.")
-        if whole_number(self.n_components, "n_components") > _MOST_COMPONENTS:
-            raise InputError(f"n_components can be at most {_MOST_COMPONENTS}, not {self.n_components}.")
+        at_most(self.n_components, "n_components", MAX_COMPONENTS)
         structure, max_sweeps = read_structure(self.structure), whole_number(self.max_sweeps, "max_sweeps")
         columns, seed = self._columns(X, is_fitting=True), seed_from(self.random_state if rng is None else rng)
         encoding = encoding_for(structure, columns, self.levels, density=bool(self.density))
