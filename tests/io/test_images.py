@@ -79,7 +79,7 @@ def test_a_damaged_image_is_named(tmp_path, kept, cause):
 
 
 def test_a_folder_without_images(tmp_path):
-    with pytest.raises(InputError, match="no PNG or JPEG"):
+    with pytest.raises(InputError, match="no PNG, JPEG"):
         read_samples(tmp_path)
 
 

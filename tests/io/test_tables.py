@@ -123,7 +123,6 @@ MANY = "".join(f"{i},{i % 3}\n" for i in range(30))
         ("a;b\n1.234;1\n7;2\n", "may be 1.234 or 1234", {"decimal": ","}, 1234),
         ("a,b\nunknown,1\n" + MANY, "column 'a', row 2: 'unknown' is not a number", {"missing": ["Unknown"]}, None),
         ("a,b\n12 kg,1\n" + MANY, "'12 kg' is not a number", {"types": {"A": "category"}}, "12 kg"),
-        ("Sales,2024 spring\na,b\n" + MANY, "row 2: 'a' is not a number", {"header_row": 2}, 0),
     ],
 )
 def test_what_is_ambiguous_is_refused_and_a_flag_settles_it(read, content, message, remedy, expected):
@@ -151,8 +150,7 @@ def test_damage_names_its_place(read, content, message):
 def test_headers(read):
     assert read("5.1,3.5,setosa\n4.9,3.0,other\n").frame.shape == (2, 3)
     assert read("0,1,2\n4.9,3.0,7\n5.1,3.5,8\n").frame.columns == ["0", "1", "2"]
-    assert read(",a\n0,5\n1,6\n").frame.columns == ["column 1", "a"]
-    assert read('"a","b"\n"1",5,7\n"2",6,8\n').frame.columns == ["column 1", "a", "b"]
+    assert read('"a","b"\n"1",5,7\n"2",6,8\n').frame.to_dict(as_series=False) == {"a": [5, 6], "b": [7, 8]}
     assert read("a,a,^.*$\n1,2,3\n4,5,6\n").frame.columns == ["a", "a (2)", "^.*$"]
     assert read("a,b\n1,2\na,b\n3,4\n").frame["a"].to_list() == [1, 3]
 

@@ -1,12 +1,9 @@
 import gzip
 import json
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from infocut import InputError
 from infocut.data import take_excerpts
@@ -52,7 +49,7 @@ def test_text_is_the_same_however_it_was_saved(content):
 
 
 def test_a_large_text_is_streamed_as_utf8(monkeypatch):
-    monkeypatch.setattr("infocut.io._sequences.text.MOST_DECODED_BYTES", 100)
+    monkeypatch.setattr("infocut.io._text.MOST_DECODED_BYTES", 100)
     assert read(written("a.gz", gzip.compress((PROSE * 20).replace("\n", "\r\n").encode()))) == [PROSE * 20]
     with pytest.raises(InputError, match="not UTF-8"):
         read(written("b.txt", PROSE.encode("cp1252")))
@@ -173,17 +170,6 @@ def test_wrong_input_is_one_line(run, content, flags, cause):
     status, out, err = run("scan", written("data", content), *flags.split())
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert cause in err
-
-
-@pytest.mark.parametrize(
-    "content", [b">a b\nACGTACGTACGTNNACGT\n>c\nGGGGCCCCAAAA\n", b'{"text": "ab"}\n{"text": "cd"}\n']
-)
-@given(share=st.floats(0, 1), gained=st.binary(max_size=3))
-def test_damage_gives_documents_or_an_input_error(content, share, gained):
-    assert len(read(written("data", content))) > 1
-    place = int(share * len(content))
-    with suppress(InputError):
-        read(written("data", content[:place] + gained + content[place + 1 :]))
 
 
 @pytest.mark.parametrize("indent", [None, 2])

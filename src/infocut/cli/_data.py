@@ -1,5 +1,7 @@
 """What the commands that read samples share."""
 
+import glob
+import os
 import shlex
 import textwrap
 from typing import Any
@@ -16,11 +18,22 @@ from infocut.runtime import InputError
 
 _FIELD_PREFIX = "field:"
 _FIELD_SAMPLES = 70_000
-_FILE_OPTIONS = ("key", "crop", "color", "channel_axis", "sample_axis", "drop", "window")
+_FILE_OPTIONS = ("key", "crop", "color", "channel_axis", "sample_axis", "drop", "window", "encoding")
+
+
+def _expand_patterns(_context: click.Context, _option: click.Parameter, names: tuple[str, ...]) -> tuple[str, ...]:
+    """Windows' shells pass *.png on as it is. A file of that very name comes first."""
+    paths: list[str] = []
+    for name in names:
+        pattern = os.path.expanduser(name)  # noqa: PTH111
+        matches = [] if os.path.lexists(pattern) else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
+        paths += matches or [name]
+    return tuple(paths)
+
 
 FIELDS_HELP = "\b\nFields:\n" + textwrap.fill(", ".join(fields.PRESETS), 72, break_on_hyphens=False)
 data_options = together(
-    click.argument("data", nargs=-1, required=True),
+    click.argument("data", nargs=-1, required=True, callback=_expand_patterns),
     click.option("--shape", callback=parse_shape, help="The grid of a field or of flat rows, such as 28x28."),
     click.option("--crop", callback=parse_shape, help="Keep each sample's centre, such as 28x28."),
     click.option(
@@ -78,11 +91,17 @@ def file_settings(options: dict[str, Any]) -> dict[str, Any]:
         "color": bool(options["color"]),
         "n_samples": options["samples"],
         "rng": options["seed"],
-        "table_options": _tables.format_settings(options),
+        **text_settings(options),
         "window": options["window"],
         "tokens": options["tokens"],
         "sample_axis": options["sample_axis"],
     }
+
+
+def text_settings(options: dict[str, Any]) -> dict[str, Any]:
+    """An encoding is for any text. The other settings say that the file is a table."""
+    settings = _tables.format_settings(options)
+    return {"encoding": settings.pop("encoding", None), "table_options": settings or None}
 
 
 def data_arguments(data: tuple[str, ...], options: dict[str, Any]) -> str:

@@ -6,8 +6,7 @@ import click
 from click.core import ParameterSource
 
 from infocut import scaling
-from infocut.cli import _tables
-from infocut.cli._data import is_field, open_data
+from infocut.cli._data import is_field, open_data, text_settings
 from infocut.cli._options import parse_sizes
 from infocut.cli._output import together
 from infocut.io import Samples, holds_sequences, holds_text, read_sequence
@@ -16,7 +15,20 @@ from infocut.scaling import UNITS, ScalingCurve
 
 _OWN_OPTIONS = ("sequence", "models", "lengths", "unit", "field", "lines")
 _TABLE_OPTIONS = ("separator", "decimal", "missing", "header_row", "sheet")
-_SHARED_OPTIONS = ("data", "effort", "tokens", "device", "seed", "jobs", "report", "figure", "csv", "output", "as_json")
+_SHARED_OPTIONS = (
+    "data",
+    "encoding",
+    "effort",
+    "tokens",
+    "device",
+    "seed",
+    "jobs",
+    "report",
+    "figure",
+    "csv",
+    "output",
+    "as_json",
+)
 
 sequence_options = together(
     click.option("--sequence", is_flag=True, help="DATA is running text or a series, whatever it looks like."),
@@ -38,7 +50,11 @@ def is_sequence_scan(data: tuple[str, ...], options: dict[str, Any]) -> bool:
     given = _flags_given()
     if given.keys() & {"sequence", "field", "lines"}:
         return True
-    if not given.keys() & {"window", "drop", *_TABLE_OPTIONS} and not is_field(data) and holds_sequences(data):
+    if (
+        not given.keys() & {"window", "drop", *_TABLE_OPTIONS}
+        and not is_field(data)
+        and holds_sequences(data, options["encoding"])
+    ):
         return True
     if own := [flag for name, flag in given.items() if name in _OWN_OPTIONS]:
         remedy = "Leave out --window." if options["window"] else "If DATA is one, give --sequence."
@@ -62,9 +78,7 @@ def scan_as_sequence(data: tuple[str, ...], options: dict[str, Any]) -> ScalingC
             remedy = {"sizes": "Give --lengths.", "estimators": "Give --model.", "window": "Give --lengths."}
             advice = remedy.get(name, "To scan it as samples of one length, give --window.")
             raise InputError(f"{flag} is not for the scan of a sequence. {advice}")
-    documents = read_sequence(
-        data, field=options["field"], lines=options["lines"], table_options=_tables.format_settings(options) or None
-    )
+    documents = read_sequence(data, field=options["field"], lines=options["lines"], **text_settings(options))
     return scaling.scan_sequence(
         documents,
         lengths=options["lengths"],

@@ -23,6 +23,7 @@ format_options = together(
         "--missing", multiple=True, metavar="TEXT", help="Another spelling of a gap, such as -999. Repeatable."
     ),
     click.option("--header-row", type=click.IntRange(min=0), help="The header's row, from 1, or 0 for none."),
+    click.option("--encoding", help="Such as cp1251. By default UTF-8, UTF-16 or Windows-1252, whichever fits."),
     click.option("--sheet", help="A workbook's sheet. By default, the largest."),
 )
 date_option = click.option("--date-order", type=click.Choice(["day-first", "month-first"], case_sensitive=False))
@@ -39,7 +40,7 @@ jobs_option = click.option("--jobs", type=int, default=-1, help="How much to run
 
 def format_settings(options: dict[str, Any]) -> dict[str, Any]:
     separator = _SEPARATOR_NAMES.get((options["separator"] or "").lower(), options["separator"])
-    chosen = {name: options.get(name) for name in ("decimal", "missing", "header_row", "sheet", "drop")}
+    chosen = {name: options.get(name) for name in ("decimal", "missing", "header_row", "sheet", "drop", "encoding")}
     return {name: value for name, value in {**chosen, "separator": separator}.items() if value not in (None, ())}
 
 
@@ -48,7 +49,7 @@ def open_table(path: str, options: dict[str, Any], columns: Sequence[str] | None
     table = read_table(
         path, types=_types(options), columns=columns, date_order=options["date_order"], **format_settings(options)
     )
-    lines = [f"{path}: {table.frame.height:,} rows"]
+    lines = [f"{table.source}: {table.frame.height:,} rows"]
     gaps = dict(zip(table.frame.columns, table.frame.null_count().row(0), strict=True))
     for kind in ("number", "category", "date"):
         names = [f"{n} ({gaps[n]:,} missing)" if gaps[n] else n for n, own in table.kinds.items() if own == kind]

@@ -16,7 +16,7 @@ def count_pools(samples: Samples, most_values: int) -> int:
 def shuffled_pools(samples: Samples, most_values: int, seed: int) -> Iterator[Array]:
     """Near-equal stretches of flat rows, each in an order that depends only on the seed."""
     n_pools = count_pools(samples, most_values)
-    sizes = iter(np.diff(np.arange(n_pools + 1) * len(samples) // n_pools))
+    sizes = iter(np.diff(np.arange(n_pools + 1, dtype=np.int64) * len(samples) // n_pools))
     generator = np.random.default_rng(seed)
     places: Ints = np.zeros(0, dtype=np.int64)
     # A list, so that no name here keeps a pool alive once it is handed over.

@@ -159,7 +159,7 @@ class RowPicker:
         count = min(count, n_samples)
         # One row from each stretch, at a random place, so that no period in the data can hide.
         stretch = n_samples // count
-        self._wanted = np.arange(count) * n_samples // count
+        self._wanted = np.arange(count, dtype=np.int64) * n_samples // count
         self._wanted += np.random.default_rng(0).integers(stretch, size=count)
         self._seen = 0
         self._rows: list[Array] = []

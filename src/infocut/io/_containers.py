@@ -4,12 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from infocut.data import NUMERIC_KINDS, spell_shape
-from infocut.io._arrays.counts import count_arrays
 from infocut.io._arrays.hdf5 import hdf5_arrays
 from infocut.io._arrays.matlab import matlab_arrays
 from infocut.io._arrays.pytorch import torch_arrays
 from infocut.io._arrays.stored import StoredArray
-from infocut.io._arrays.tiff import tiff_arrays
 from infocut.io._numpy import npz_arrays
 from infocut.runtime import InputError, first_few
 
@@ -17,12 +15,6 @@ from infocut.runtime import InputError, first_few
 ARCHIVES = {"npz": npz_arrays, "hdf5": hdf5_arrays, "matlab": matlab_arrays, "torch": torch_arrays}
 CONTAINERS = (*ARCHIVES, "tiff", "counts")
 _MOST_LISTED = 20
-
-
-def list_arrays(path: Path, kind: str, *, is_alone: bool, seed: int, n_sites: int | None) -> dict[str, StoredArray]:
-    if kind == "tiff":
-        return tiff_arrays(path, is_alone=is_alone)
-    return count_arrays(path, seed, n_sites) if kind == "counts" else ARCHIVES[kind](path)
 
 
 def find_key(path: Path, arrays: Mapping[str, StoredArray], key: str) -> str:

@@ -1,7 +1,6 @@
 """Files and folders as one data set."""
 
 import math
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,20 +9,22 @@ from typing import Any, Literal
 import numpy as np
 
 from infocut.data import Array, Samples, map_batches, spell_shape, subset, with_channels_last
-from infocut.io._containers import ARCHIVES, CONTAINERS, choose_arrays, list_arrays
+from infocut.io._arrays.counts import count_arrays
+from infocut.io._arrays.tiff import tiff_arrays
+from infocut.io._containers import ARCHIVES, choose_arrays
 from infocut.io._formats import TABLE_FORMATS, storage_of
 from infocut.io._idx import open_idx
 from infocut.io._images import list_images, open_images
 from infocut.io._lattices import open_lattices
 from infocut.io._named import SOURCES, named_set, open_named
 from infocut.io._numpy import npy_array
+from infocut.io._options import Lengths, SampleOptions
+from infocut.io._paths import input_paths
 from infocut.io._pixels import centre_window, luminance
 from infocut.io._sequences.telling import format_of
 from infocut.io._table import read_table, table_samples
 from infocut.io._windows import open_windows
-from infocut.runtime import InputError, Note, PathLike, Seed, as_seed, remark, tidy, whole_number
-
-Lengths = int | Sequence[int]
+from infocut.runtime import InputError, Note, PathLike, Seed, remark, tidy, whole_number
 
 
 def read_samples(
@@ -40,16 +41,18 @@ def read_samples(
     window: int | None = None,
     tokens: bool = False,
     sample_axis: int | None = None,
+    encoding: str | None = None,
 ) -> Samples:
     """Open arrays, images, tables, lattices in text or counts of bit strings, or folders of images, as one data set.
 
-    Arrays may be in .npy, .npz, IDX, HDF5 (with JLD2 and NetCDF-4), .mat, PyTorch or TIFF files. Text, tables, TIFF
-    and .mat files before version 7.3 are read now. Other values are read, and checked, a batch at a time when used.
+    Arrays may be in .npy, .npz, IDX, HDF5 (with JLD2 and NetCDF-4), .mat, PyTorch or TIFF files. Text and tables
+    are read now. Other values are read, and checked, when they are used, and their files must not change meanwhile.
 
     Parameters
     ----------
     paths : path or list of paths
         Or "mnist", "fashion-mnist" or "cifar10", which are downloaded once, with their training and test images joined.
+        "-" is standard input.
     key : str or list of str
         Which arrays to read from a file that holds several. By default, the one with the most axes.
     shape : tuple of int, optional
@@ -68,25 +71,28 @@ def read_samples(
     window : int, optional
         Cut a text file, or an .npy array with one axis, into samples of this many characters or values.
     tokens : bool
-        The values are labels without an order. Characters always are.
+        The values are labels without an order. Characters always are. A palette image gives its indices.
     sample_axis : int, optional
         The axis of an array that holds the samples, as the program that saved it counts them, but from 0. By default
         the first, or for MATLAB and Julia the likelier of the first and the last. It is moved first before `shape`
         and `channel_axis` apply.
+    encoding : str, optional
+        That of text files, such as "cp1251". By default UTF-8, UTF-16 or Windows-1252, whichever fits.
     """
-    given, keys = given_paths(paths), [key] if isinstance(key, str) else list(key)
-    centre, grid = as_lengths(crop, "crop"), as_lengths(shape, "shape")
-    seed, n_sites = as_seed(rng), math.prod(grid) if grid else None
+    given = input_paths(paths)
+    options = SampleOptions(
+        key, shape, channel_axis, crop, color, n_samples, rng, table_options, window, tokens, sample_axis, encoding
+    )
     # Asking for a table, or for windows, overrules what text looks like.
-    tell = storage_of if table_options or window is not None else format_of
-    kinds = [named_set(path) or tell(path) for path in given]
-    require_options_fit(given, kinds, keys, table_options, sample_axis)
+    is_told = bool(table_options) or window is not None
+    kinds = [named_set(path) or (storage_of(path) if is_told else format_of(path, encoding)) for path in given]
+    options.require_fit(given, kinds)
 
     arrays: list[Samples] = []
     images: list[Path] = []
     notes: list[Note] = []
     if window is not None:
-        arrays = open_windows(given, kinds, whole_number(window, "window", minimum=2))
+        arrays = open_windows(given, kinds, whole_number(window, "window", minimum=2), encoding)
     for path, kind in zip(given, kinds, strict=True) if window is None else ():
         if kind == "folder":
             listed, left_out = list_images(path)
@@ -94,89 +100,53 @@ def read_samples(
             notes += left_out
         elif kind == "image":
             images.append(path)
-        elif kind in TABLE_FORMATS:
-            arrays.append(table_samples(read_table(path, **(table_options or {}))))
-        elif kind == "lattices":
-            arrays.append(open_lattices(path, n_sites))
-        elif kind in SOURCES:
-            arrays += open_named(kind)
-        elif kind in ("idx", "gzip"):
-            arrays.append(open_idx(path, is_gzipped=kind == "gzip"))
         else:
-            if kind == "npy":
-                stored = [npy_array(path)]
-            else:
-                listing = list_arrays(path, kind, is_alone=len(given) == 1, seed=seed, n_sites=n_sites)
-                stored = choose_arrays(path, listing, keys)
-            arrays += [
-                each.samples(each.sample_axis(sample_axis, n_sites), is_guess=sample_axis is None) for each in stored
-            ]
-    parts = [arrange(part, grid, channel_axis, centre, color) for part in arrays]
+            arrays += _open_arrays(path, kind, options, is_alone=len(given) == 1)
+    parts = [arrange(part, options) for part in arrays]
 
-    chosen = choose_samples(sum(map(len, parts)) + len(images), n_samples, seed, _name([str(path) for path in given]))
+    n_stored = sum(map(len, parts))
+    chosen = choose_samples(n_stored + len(images), n_samples, options.rng, _name([str(path) for path in given]))
     if chosen is not None:
         # Images that were not chosen are never decoded.
-        n_stored = sum(map(len, parts))
         images = [images[index - n_stored] for index in chosen[chosen >= n_stored]]
         parts = [subset(join(parts), chosen[chosen < n_stored])] if parts else []
     if images:
         name = _name([str(path) for path, kind in zip(given, kinds, strict=True) if kind in ("folder", "image")])
-        parts.append(open_images(images, name, crop=centre, color=color))
-        if grid is not None and centre is None and grid[:2] != parts[-1].shape[:2]:
+        parts.append(open_images(images, name, crop=options.crop, color=color, tokens=tokens))
+        if options.shape is not None and crop is None and options.shape[:2] != parts[-1].shape[:2]:
             raise InputError(
-                f"{images[0]} is {spell_shape(parts[-1].shape[:2])}, not {spell_shape(grid)}. Images keep their "
-                "own shape: use --crop for a smaller one."
+                f"{images[0]} is {spell_shape(parts[-1].shape[:2])}, not {spell_shape(options.shape)}. Images keep "
+                "their own shape: use --crop for a smaller one."
             )
     joined = join(parts)
-    call = (
-        f"read_samples({[str(path) for path in given]}, key={keys}, shape={grid}, channel_axis={channel_axis!r}, "
-        f"crop={centre}, color={color}, n_samples={n_samples}, rng={seed}, table_options={table_options}, "
-        f"window={window}, tokens={tokens}{'' if sample_axis is None else f', sample_axis={sample_axis}'})"
-    )
+    call = f"read_samples({[str(path) for path in given]}, {options.spelled()})"
     return replace(joined, notes=(*joined.notes, *notes), _call=call, _is_text=joined._is_text or tokens)
 
 
-def given_paths(paths: PathLike | Sequence[PathLike]) -> list[Path]:
-    given = [Path(path).expanduser() for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    if not given:
-        raise InputError("No files were given.")
-    return given
+def _open_arrays(path: Path, kind: str, options: SampleOptions, *, is_alone: bool) -> list[Samples]:
+    if kind in TABLE_FORMATS:
+        return [table_samples(read_table(path, **options.for_tables))]
+    if kind == "lattices":
+        return [open_lattices(path, options.n_sites, options.encoding)]
+    if kind in SOURCES:
+        return open_named(kind)
+    if kind in ("idx", "gzip"):
+        return [open_idx(path, is_gzipped=kind == "gzip")]
+    if kind == "npy":
+        listing = {"": npy_array(path)}
+    elif kind == "tiff":
+        listing = tiff_arrays(path, is_alone=is_alone)
+    elif kind == "counts":
+        listing = count_arrays(path, options.rng, options.n_sites, options.encoding)
+    else:
+        listing = ARCHIVES[kind](path)
+    stored, axis = choose_arrays(path, listing, () if kind == "npy" else options.key), options.sample_axis
+    return [each.samples(each.sample_axis(axis, options.n_sites), is_guess=axis is None) for each in stored]
 
 
-def require_options_fit(
-    paths: list[Path],
-    kinds: list[str],
-    keys: list[str],
-    table_options: Mapping[str, Any] | None,
-    sample_axis: int | None,
-) -> None:
-    if table_options and not set(kinds) & set(TABLE_FORMATS):
-        raise InputError(f"{', '.join(table_options)} applies to tables, and {paths[0]} is not one.")
-    if keys and not set(kinds) & set(CONTAINERS):
-        raise InputError(
-            f"A key chooses an array in a file of several, such as .npz or HDF5, and {paths[0]} is not one."
-        )
-    for path, kind in zip(paths, kinds, strict=True):
-        if sample_axis not in (None, 0) and kind not in ("npy", "tiff", *ARCHIVES):
-            raise InputError(
-                f"--sample-axis is for .npy, .npz, HDF5, .mat, PyTorch and TIFF files, and not for {path}."
-            )
-
-
-def as_lengths(value: Lengths | None, name: str) -> tuple[int, ...] | None:
-    if value is None:
-        return None
-    return tuple(whole_number(length, f"Each length of {name}") for length in np.atleast_1d(value).tolist())
-
-
-def arrange(
-    part: Samples,
-    shape: tuple[int, ...] | None,
-    channel_axis: int | Literal["auto"] | None,
-    crop: tuple[int, ...] | None,
-    color: bool,
-) -> Samples:
+def arrange(part: Samples, options: SampleOptions) -> Samples:
     """Reshape, crop and set the colour of one array."""
+    shape, channel_axis, crop = options.shape, options.channel_axis, options.crop
     if shape is not None:
         if math.prod(shape) != math.prod(part.shape):
             raise InputError(
@@ -200,7 +170,7 @@ def arrange(
         cropped = (*(axis.stop - axis.start for axis in window), *channels)
         part = map_batches(part, lambda batch: batch[(slice(None), *window)], cropped)
     # Other numbers of channels are not colour, and stay together.
-    if not color and channels in ((1,), (3,), (4,)):
+    if not options.color and channels in ((1,), (3,), (4,)):
         part = replace(map_batches(part, luminance, part.shape[:-1]), _has_channels=False)
     return part
 

@@ -1,16 +1,19 @@
 """What a file holds, by its content: IDX files have no settled suffix, and browsers unzip without renaming."""
 
 import gzip
+import re
 import zipfile
 from pathlib import Path
 from typing import BinaryIO
 
-from infocut.io._images import JPEG_MAGIC, PNG_MAGIC
+from infocut.io._images import IMAGE_MAGIC
 from infocut.io._streams import naming
 from infocut.runtime import InputError
 
 TABLE_FORMATS = ("text", "gzipped text", "parquet", "workbook")
 _HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
+_OPENING_BYTES = 512
+_WORKBOOK_PART = re.compile(r"(.*/)?workbook[^/]*\.xml|content\.xml", re.IGNORECASE)
 _SIGNATURES = {
     b"\x93NUMPY": "npy",
     b"PK\x03\x04": "npz",
@@ -25,8 +28,6 @@ _SIGNATURES = {
     # The format that PyTorch wrote before zip files.
     b"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46": "torch",
     **dict.fromkeys((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), "tiff"),
-    PNG_MAGIC: "image",
-    JPEG_MAGIC: "image",
 }
 
 
@@ -35,14 +36,16 @@ def storage_of(path: Path) -> str:
         if path.is_dir():
             return "folder"
         if path.exists() and not path.is_file():
-            raise InputError(f"{path} is not a regular file. Save the data to one first.")
+            raise InputError(f"{path} is not a regular file. Save it to one, or pipe it in and give - as its name.")
         with path.open("rb") as stream:
-            start = stream.read(max(map(len, _SIGNATURES)))
+            start = stream.read(_OPENING_BYTES)
             kind = next((name for signature, name in _SIGNATURES.items() if start.startswith(signature)), "text")
             if kind in ("text", "idx") and _has_user_block(stream, path.stat().st_size):
                 return "hdf5"
         if not start:
             raise InputError(f"{path} is empty.")
+        if IMAGE_MAGIC.match(start):
+            return "image"
         if kind == "gzip":
             with gzip.open(path) as unzipped:
                 return "gzip" if unzipped.read(2) == b"\0\0" else "gzipped text"
@@ -51,7 +54,7 @@ def storage_of(path: Path) -> str:
                 members = set(archive.namelist())
             if any(member.endswith("/data.pkl") for member in members):
                 return "torch"
-            return "workbook" if {"xl/workbook.xml", "content.xml"} & members else "npz"
+            return "workbook" if any(map(_WORKBOOK_PART.fullmatch, members)) else "npz"
         if any(signature.startswith(start) for signature in _SIGNATURES if len(start) < len(signature)):
             raise EOFError
         if start.startswith((b"CDF\1", b"CDF\2", b"CDF\5")):

@@ -4,76 +4,57 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from infocut.data import NUMERIC_KINDS, Array, Samples, as_samples, head, spell_shape, subset
 from infocut.io._arrays.stored import StoredArray
 from infocut.io._containers import ARCHIVES, choose_arrays, find_key
-from infocut.io._dataset import Lengths, arrange, as_lengths, choose_samples, given_paths, join, require_options_fit
+from infocut.io._dataset import arrange, choose_samples, join
 from infocut.io._formats import TABLE_FORMATS, storage_of
 from infocut.io._named import named_set
+from infocut.io._options import SampleOptions
+from infocut.io._paths import input_paths
 from infocut.io._streams import require_holdable
 from infocut.io._table import read_table, table_samples
-from infocut.runtime import InputError, PathLike, Seed, as_seed, remark
+from infocut.runtime import InputError, PathLike, remark
 
 Label = int | float | str
 MAX_GROUPS = 256
 
 
-def read_groups(
-    paths: PathLike | Sequence[PathLike],
-    by: str,
-    *,
-    key: str | Sequence[str] = (),
-    shape: Lengths | None = None,
-    channel_axis: int | Literal["auto"] | None = "auto",
-    crop: Lengths | None = None,
-    color: bool = False,
-    n_samples: int | None = None,
-    rng: Seed = 0,
-    table_options: Mapping[str, Any] | None = None,
-    window: int | None = None,
-    tokens: bool = False,
-    sample_axis: int | None = None,
-) -> dict[Label, Samples]:
+def read_groups(paths: PathLike | Sequence[PathLike], by: str, **arguments: Any) -> dict[Label, Samples]:
     """The samples of each label, in their stored order. Numbers are sorted, and other labels come as they first appear.
 
     `by` names a table's column, or an array beside the samples. That holds a label for each sample, one for the whole
     file, or distinct ones along the first axis of an array shaped (labels, samples, *grid). The other arguments are
     those of `read_samples`, and `n_samples` applies to each group.
     """
-    given, keys = given_paths(paths), [key] if isinstance(key, str) else list(key)
-    centre, grid, seed = as_lengths(crop, "crop"), as_lengths(shape, "shape"), as_seed(rng)
-    n_sites = math.prod(grid) if grid else None
+    given, options = input_paths(paths), SampleOptions(**arguments)
     kinds = [named_set(path) or storage_of(path) for path in given]
-    if window is not None:
+    if options.window is not None:
         raise InputError("Windows have no labels to be split by. Leave out --window.")
-    require_options_fit(given, kinds, keys, table_options, sample_axis)
+    options.require_fit(given, kinds)
     parts: dict[Label, list[Samples]] = {}
     for path, kind in zip(given, kinds, strict=True):
         if kind in TABLE_FORMATS:
-            labelled = _split_table(path, by, table_options or {})
+            labelled = _split_table(path, by, options.for_tables)
         elif kind in ARCHIVES:
-            labelled = _split_archive(path, ARCHIVES[kind](path), by, keys, sample_axis, n_sites)
+            labelled = _split_archive(path, ARCHIVES[kind](path), by, options)
         else:
             raise InputError(f"{path} is not a table, or an .npz, HDF5, .mat or PyTorch file, so it has no {by!r}.")
         for label, part in labelled:
-            parts.setdefault(label, []).append(arrange(part, grid, channel_axis, centre, color))
+            parts.setdefault(label, []).append(arrange(part, options))
         _require_few(len(parts), repr(by))
-    call = (
-        f"read_groups({[str(path) for path in given]}, {by!r}, key={keys}, shape={grid}, "
-        f"channel_axis={channel_axis!r}, crop={centre}, color={color}, n_samples={n_samples}, rng={seed}, "
-        f"table_options={table_options}, tokens={tokens}, sample_axis={sample_axis})"
-    )
+    call = f"read_groups({[str(path) for path in given]}, {by!r}, {options.spelled()})"
     groups = {}
     for label in parts if any(isinstance(label, str) for label in parts) else sorted(parts):
         group = join(parts[label])
         source = f"{group.source}, {by} = {label}"
-        if (chosen := choose_samples(len(group), n_samples, seed, source)) is not None:
+        if (chosen := choose_samples(len(group), options.n_samples, options.rng, source)) is not None:
             group = subset(group, chosen)
-        groups[label] = replace(group, source=source, _call=f"{call}[{label!r}]", _is_text=tokens)
+        groups[label] = replace(group, source=source, _call=f"{call}[{label!r}]", _is_text=options.tokens)
     return groups
 
 
@@ -99,17 +80,17 @@ def _split_table(path: Path, by: str, options: Mapping[str, Any]) -> Iterator[tu
 
 
 def _split_archive(
-    path: Path, arrays: dict[str, StoredArray], by: str, keys: list[str], sample_axis: int | None, n_sites: int | None
+    path: Path, arrays: dict[str, StoredArray], by: str, options: SampleOptions
 ) -> Iterator[tuple[Label, Samples]]:
-    stored = arrays.pop(find_key(path, arrays, by))
+    stored, sample_axis = arrays.pop(find_key(path, arrays, by)), options.sample_axis
     require_holdable(math.prod(stored.shape), stored.name, "Name an array of labels.")
     with stored.open() as take:
         if sum(length > 1 for length in stored.shape) > 1 or stored.dtype.kind not in NUMERIC_KINDS + "SU":
             raise InputError(f"{stored.name} is {spell_shape(stored.shape)} {stored.dtype}, not a list of labels.")
         labels = np.ravel(take(()))
     members = _members(labels, stored.name)
-    for array in choose_arrays(path, arrays, keys):
-        axis, last = array.sample_axis(sample_axis, n_sites), len(array.shape) - 1
+    for array in choose_arrays(path, arrays, options.key):
+        axis, last = array.sample_axis(sample_axis, options.n_sites), len(array.shape) - 1
         ends = [axis, 0, last] if array.custom == "either end" else [0]
         matching = [end for end in ends if end in (0, last) and array.shape[end : end + 1] == (len(labels),)]
         # Were distinct labels those of samples, each group would hold one.

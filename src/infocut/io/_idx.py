@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from infocut.data import Array, Samples, require_samples
-from infocut.io._streams import Stream, naming, read_exactly, read_rows, require_plausible
+from infocut.io._streams import Stream, naming, read_exactly, read_rows, require_plausible, watched
 from infocut.runtime import InputError
 
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
@@ -31,7 +31,7 @@ def open_idx(path: Path, *, is_gzipped: bool) -> Samples:
             _read_header(stream, name)
             yield from read_rows(stream, dtype, shape, name)
 
-    return Samples(read, shape[0], shape[1:], source=name)
+    return Samples(watched(read, path), shape[0], shape[1:], source=name)
 
 
 def _read_header(stream: Stream, name: str) -> tuple[np.dtype[Any], tuple[int, ...]]:

@@ -2,24 +2,25 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from infocut.data import Array, Samples, as_samples, require_finite, spell_shape
-from infocut.io._tables.cells import read_text
+from infocut.io._text import NUMBER, read_text
 from infocut.runtime import InputError, remark
 
 # A row's number as an editor shows it, and its text.
 Line = tuple[int, str]
-_PADDING = " \t,;\"'"
+_PADDING = " \t\f\x1a,;\"'"
 _CHARACTERS = re.compile(r"[01]+|[-+][-+ \t,]*")
-_NUMBER = r"[-+\u2212]?((\d+(\.\d*)?|\.\d+)([de][-+]?\d+)?|nan|inf)"
-_NUMBERS = re.compile(rf"({_NUMBER}([{_PADDING}]+|$))+", re.IGNORECASE)
 _CELL = re.compile(rf"[^{_PADDING}#]+")
 _PLAIN = str.maketrans("dD,;\"'", "ee    ")
 _MOST_TITLE_LINES, _ROWS_JUDGED, _MOST_ASPECT = 10, 20, 4
+# Room for a few blocks of the tallest lattices.
+_LINES_JUDGED = 2**13
 _AS_TABLE = "If each line is a sample, give --header-row 0."
 
 
@@ -42,7 +43,7 @@ class _TextBlocks:
         """The rows in a sample. It is 1 for what looks more like a table with some blank lines."""
         height, n_alike = Counter(map(len, self.runs)).most_common(1)[0]
         rows = [run[0][1] for run in self.runs[:_ROWS_JUDGED]]
-        if not self.has_characters and sum(bool(_NUMBERS.fullmatch(row)) for row in rows) <= len(rows) / 2:
+        if not self.has_characters and sum(map(_is_numbers, rows)) <= len(rows) / 2:
             return 1
         width = max(len(row) if self.has_characters else len(_CELL.findall(row)) for row in rows)
         is_regular = n_alike >= max(2, 0.75 * (len(self.runs) - 1))
@@ -53,14 +54,18 @@ class _TextBlocks:
         return height if is_regular and is_lattice and not has_header else 1
 
 
-def _split(text: str) -> _TextBlocks | None:
+def _is_numbers(row: str) -> bool:
+    return all(NUMBER.fullmatch(cell[0]) for cell in _CELL.finditer(row))
+
+
+def _split(lines: Iterable[str]) -> _TextBlocks | None:
     runs: list[list[Line]] = [[]]
     heading, n_titles = "", 0
-    for number, line in enumerate(text.splitlines(), start=1):
+    for number, line in enumerate(lines, start=1):
         row, has_begun = line.strip(_PADDING), bool(runs[0])
         if not row:
             runs += [[]] if runs[-1] else []
-        elif not row.startswith("#") and (has_begun or _CHARACTERS.fullmatch(row) or _NUMBERS.fullmatch(row)):
+        elif not row.startswith("#") and (has_begun or _CHARACTERS.fullmatch(row) or _is_numbers(row)):
             runs[-1].append((number, row))
         elif not has_begun:
             heading, n_titles = row, n_titles + (not row.startswith("#"))
@@ -70,13 +75,13 @@ def _split(text: str) -> _TextBlocks | None:
 
 
 def is_lattices(opening: str) -> bool:
-    blocks = _split(opening)
+    blocks = _split(opening.split("\n", _LINES_JUDGED)[:_LINES_JUDGED])
     return blocks is not None and (blocks.has_characters or blocks.height > 1)
 
 
-def open_lattices(path: Path, n_sites: int | None) -> Samples:
+def open_lattices(path: Path, n_sites: int | None, encoding: str | None) -> Samples:
     """If `n_sites` is the length of a row, each row is a sample."""
-    blocks = _split(read_text(path))
+    blocks = _split(read_text(path, encoding, []).split("\n"))
     if blocks is None:
         raise InputError(f"{path} holds no rows of numbers.")
     height, lines = blocks.height, [line for run in blocks.runs for line in run]
@@ -120,9 +125,11 @@ def _numbers(lines: list[Line], path: Path) -> Array:
     except ValueError:
         pass
     _require_one_width(lines, [len(row.split()) for row in rows], path)
-    cells = ((number, cell) for (number, _), row in zip(lines, rows, strict=True) for cell in row.split())
-    number, cell = next((number, cell) for number, cell in cells if not re.fullmatch(_NUMBER, cell, re.I | re.A))
-    raise InputError(f"{path} has {cell[:40]!r} in line {number}, which is not a number. Correct it.")
+    for (number, _), row in zip(lines, rows, strict=True):
+        for cell in row.split():
+            if not NUMBER.fullmatch(cell) or cell.count(".") > 1:
+                raise InputError(f"{path} has {cell[:40]!r} in line {number}, which is not a number. Correct it.")
+    raise InputError(f"{path} holds rows that are not numbers. Correct them.")
 
 
 def _require_one_width(lines: list[Line], widths: list[int], path: Path) -> None:

@@ -4,12 +4,13 @@ import itertools
 import math
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from io import BufferedReader
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from infocut.io._arrays.stored import Index, StoredArray, Take, refused_array
 from infocut.io._streams import Stream, naming, read_exactly, require_holdable, require_plausible
 from infocut.runtime import InputError
 
+_PAGE_BYTES = 2**12
 _PICKLED = (
     "holds pickled Python objects, as a ragged array does, and infocut never unpickles. "
     "Save samples of one shape as a numeric array."
@@ -33,6 +35,14 @@ class _Header:
     @property
     def n_bytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
+
+    @property
+    def pages(self) -> tuple[int, ...]:
+        """How much of each axis is worth a seek. The outermost needs none."""
+        order = -1 if self.is_fortran else 1
+        stored = self.shape[::order]
+        strides = [math.prod(stored[axis + 1 :]) * self.dtype.itemsize for axis in range(1, len(stored))]
+        return (1, *(-(-_PAGE_BYTES // stride) for stride in strides))[::order]
 
     def require_usable(self, name: str) -> None:
         if self.dtype.hasobject:
@@ -74,13 +84,27 @@ def npy_array(path: Path, window: int | None = None) -> StoredArray:
         offset = stream.tell()
         stored.require_stored(path.stat().st_size - offset, name)
 
-    def take(index: Index) -> Array:
-        # A fresh map for each batch lets the system take back the pages already read.
-        with naming(name):
-            mapped = np.memmap(path, header.dtype, "r", offset, header.shape, "F" if header.is_fortran else "C")
-        return np.asarray(mapped[index])
+    @contextmanager
+    def open_file() -> Iterator[Take]:
+        # Not a memory map: reading one whose file was cut short stops the process.
+        with naming(name), path.open("rb") as stream:
+            yield partial(_read_slab, stream, offset, header)
 
-    return StoredArray(name, header.shape, header.dtype, lambda: nullcontext(take))
+    return StoredArray(name, header.shape, header.dtype, open_file, chunks=header.pages, file=path)
+
+
+def _read_slab(stream: BufferedReader, offset: int, header: _Header, index: Index) -> Array:
+    """`index` takes the whole of each axis before its last, and a stretch of that one."""
+    axis, order = len(index) - 1, -1 if header.is_fortran else 1
+    wanted = range(*cast(slice, index[-1]).indices(header.shape[axis]))
+    outer, inner = (header.shape[:axis], header.shape[axis + 1 :])[::order]
+    runs = np.empty((math.prod(outer), len(wanted) * math.prod(inner)), header.dtype)
+    for position, run in enumerate(runs.view(np.uint8)):
+        stream.seek(offset + (position * header.shape[axis] + wanted.start) * math.prod(inner) * runs.itemsize)
+        if stream.readinto(run) < len(run):
+            raise EOFError
+    slab = runs.reshape(*outer[::order], len(wanted), *inner[::order])
+    return slab.T if header.is_fortran else slab
 
 
 def npy_shape(path: Path) -> tuple[int, ...]:
@@ -99,7 +123,8 @@ def npy_pieces(path: Path) -> Iterator[Piece]:
         header.require_stored(path.stat().st_size - stream.tell(), name)
         n_rows, length = header.shape if header.shape[1:] > (1,) else (1, header.shape[0])
         if header.is_fortran and n_rows > 1:
-            yield from (piece for row in np.load(path, mmap_mode="r") for piece in pieces_of(row))
+            require_holdable(n_rows * length, name, "In Fortran order it cannot be streamed. Save it in C order.")
+            yield from (piece for row in np.load(path) for piece in pieces_of(row))
             return
         for _, start in itertools.product(range(n_rows), range(0, length, PIECE_LENGTH)):
             content = read_exactly(stream, min(PIECE_LENGTH, length - start) * header.dtype.itemsize)
@@ -116,7 +141,9 @@ def npz_arrays(path: Path) -> dict[str, StoredArray]:
                 with archive.open(member.filename) as stream:
                     key, header = member.filename.removesuffix(".npy"), _read_header(stream)
                 name = f"{path}[{key}]"
-                array = StoredArray(name, header.shape, header.dtype, partial(_open_member, path, key, header))
+                array = StoredArray(
+                    name, header.shape, header.dtype, partial(_open_member, path, key, header), file=path
+                )
                 arrays[key] = refused_array(name, _PICKLED, header.shape) if header.dtype.hasobject else array
     if not arrays:
         raise InputError(f"{path} holds no NumPy arrays. If it is an archive of images, unpack it first.")

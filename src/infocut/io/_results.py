@@ -1,8 +1,8 @@
 """Reading saved results."""
 
-from pathlib import Path
 from typing import Any
 
+from infocut.io._paths import input_path
 from infocut.io._streams import naming
 from infocut.measures import IndependenceTest
 from infocut.networks import Design, SupervisedTraining, Training, load_network
@@ -14,7 +14,8 @@ from infocut.study.results import Reproduction
 
 def load(path: PathLike) -> Any:
     """Read a result or a model that its `save` method, or a command's ``--output`` or ``--json``, wrote."""
-    with naming(str(path)), Path(path).open("rb") as stream:
+    path = input_path(path)
+    with naming(str(path)), path.open("rb") as stream:
         is_archive = stream.read(2) == b"PK"
     if is_archive:
         return load_network(path)

@@ -2,18 +2,21 @@
 
 import gzip
 import math
+import platform
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import BufferedIOBase
-from typing import IO, Any
+from pathlib import Path
+from typing import IO, Any, TypeVar
 
 import numpy as np
 
 from infocut.data import Array, batch_rows, require_finite
 from infocut.runtime import MAX_VALUES_IN_MEMORY, InputError
 
+T = TypeVar("T")
 Stream = IO[bytes] | BufferedIOBase
 # Past this, one stored sample is no image that a crop could make use of.
 MAX_STORED_VALUES = 2**27
@@ -40,6 +43,41 @@ def naming(name: str, *also: type[Exception]) -> Iterator[None]:
         raise InputError(f"{name} is truncated or damaged ({cause}). Copy or download it again.") from None
     except OSError as error:
         raise InputError(f"{name} cannot be read: {error.strerror or error}.") from None
+
+
+def watched(read: Callable[[], Iterator[T]], path: Path) -> Callable[[], Iterator[T]]:
+    """`read`, which stops with an error once the file is no longer as it is now."""
+    require_unchanged = watch(path)
+
+    def read_unchanged() -> Iterator[T]:
+        try:
+            for item in read():
+                require_unchanged()
+                yield item
+        except InputError:
+            # A change is the likelier cause of any damage.
+            require_unchanged()
+            raise
+
+    return read_unchanged
+
+
+def watch(path: Path) -> Callable[[], None]:
+    """A check that the file has the size and the time of writing that it has now."""
+
+    def state() -> tuple[int, int]:
+        with naming(str(path)):
+            status = path.stat()
+        return status.st_size, status.st_mtime_ns
+
+    # Each machine of a cluster may have a copy of its own.
+    opened = {platform.node(): state()}
+
+    def require_unchanged() -> None:
+        if opened.setdefault(platform.node(), now := state()) != now:
+            raise InputError(f"{path} changed while it was being read. Run again once it is written, or use a copy.")
+
+    return require_unchanged
 
 
 def read_exactly(stream: Stream, n_bytes: int) -> bytes:

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
 from infocut.data import Samples, as_samples
+from infocut.io._paths import input_path
 from infocut.io._tables.table import Table
 from infocut.runtime import InputError, PathLike, tidy, warning, whole_number
 
@@ -25,6 +25,7 @@ def read_table(
     header_row: int | None = None,
     sheet: str | None = None,
     keep_cells: bool = False,
+    encoding: str | None = None,
 ) -> Table:
     """Read a CSV or TSV (gzipped or not), Parquet or XLSX file, and type its columns.
 
@@ -32,6 +33,7 @@ def read_table(
 
     Parameters
     ----------
+    path : a file, or "-" for standard input
     types : mapping from column to "number", "category" or "date"
     columns, drop : lists of columns to keep, or to leave out
     separator : one character
@@ -41,6 +43,7 @@ def read_table(
     header_row : the header's row, counted from 1, or 0 if there is none
     sheet : a workbook's sheet. By default, the largest.
     keep_cells : also return every column as the file holds it, to write it back
+    encoding : that of a text file, such as "cp1251". By default UTF-8, UTF-16 or Windows-1252, whichever fits.
 
     Returns
     -------
@@ -57,12 +60,13 @@ def read_table(
     if decimal not in (None, ".", ",") or date_order not in (None, "day-first", "month-first"):
         raise InputError("decimal must be '.' or ',', and date_order 'day-first' or 'month-first'.")
     return load_table(
-        Path(path).expanduser(),
+        input_path(path),
         types=types or {},
         columns=[columns] if isinstance(columns, str) else columns,
         drop=[drop] if isinstance(drop, str) else drop,
         sheet=sheet,
         keep_cells=keep_cells,
+        encoding=encoding,
         header_row=None if header_row is None else whole_number(header_row, "header_row", minimum=0),
         conventions=Conventions(decimal, date_order, [missing] if isinstance(missing, str) else missing, separator),
     )

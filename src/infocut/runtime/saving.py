@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import math
+import os
 import types
 import typing
 from collections.abc import Mapping
@@ -50,7 +51,7 @@ class Result(Record):
 
 def load_result(path: PathLike, kinds: tuple[type[Result], ...]) -> Any:
     try:
-        return parse_result(Path(path).read_bytes(), path, kinds)
+        return parse_result(Path(os.fspath(path)).read_bytes(), path, kinds)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
 

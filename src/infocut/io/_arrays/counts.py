@@ -11,7 +11,7 @@ import numpy as np
 
 from infocut.io._arrays.stored import StoredArray, Take, refused_array
 from infocut.io._streams import require_holdable
-from infocut.io._tables.cells import read_text
+from infocut.io._text import read_text
 from infocut.runtime import InputError, remark
 
 MAX_SHOTS = 2**27
@@ -34,11 +34,12 @@ def is_counts(opening: str) -> bool:
     return bool(_COUNTS.match(opening) if is_records else _COUNTS.search(opening))
 
 
-def count_arrays(path: Path, seed: int, n_sites: int | None) -> dict[str, StoredArray]:
+def count_arrays(path: Path, seed: int, n_sites: int | None, encoding: str | None) -> dict[str, StoredArray]:
     """The shots of each set of counts, named by its place. `n_sites` is the width where the file states none."""
+    text = read_text(path, encoding, [])
     try:
-        tallies = list(_tallies(json.loads(read_text(path)), (), n_sites))
-    except (json.JSONDecodeError, RecursionError) as error:
+        tallies = list(_tallies(json.loads(text), (), n_sites))
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not one whole JSON value ({error}). Save the counts with json.dump.") from None
     arrays = {key: _shots(f"{path}[{key}]" if key else str(path), tally, width, seed) for key, tally, width in tallies}
     # Toolkits save probabilities beside the counts.

@@ -67,7 +67,7 @@ def _describe(path: Path, key: str, dataset: Any, is_column_major: bool) -> Stor
         array = refused_array(name, "is not a plain array of numbers. Save the samples as one.", shape)
     else:
         opener = partial(_open_dataset, path, key, is_column_major, is_text)
-        array = StoredArray(name, shape, np.dtype(str) if is_text else dataset.dtype, opener)
+        array = StoredArray(name, shape, np.dtype(str) if is_text else dataset.dtype, opener, file=path)
         if _has_holes(dataset):
             cause = f"Part of {name} was never written, as when a run stops early, and reads as {dataset.fillvalue}."
             array = replace(array, notes=(warning("unwritten", cause, "Save only the finished samples."),))

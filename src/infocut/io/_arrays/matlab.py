@@ -1,30 +1,55 @@
 """MATLAB's .mat files of versions 5 to 7."""
 
 import math
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from infocut.io._arrays.stored import StoredArray, held_array, refused_array
+from infocut.data import Array, require_numeric
+from infocut.io._arrays.matlab_tags import require_sound
+from infocut.io._arrays.stored import StoredArray, deferred_array, held_array, refused_array
 from infocut.io._streams import naming, require_holdable
+
+_NUMERIC_CLASSES = {"double", "single", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))}
 
 
 def matlab_arrays(path: Path) -> dict[str, StoredArray]:
-    from scipy.io import loadmat, whosmat
+    from scipy.io import whosmat
 
     with naming(str(path), Exception), path.open("rb") as stream:
         listing = [(key, shape, kind) for key, shape, kind in whosmat(stream) if not key.startswith("__")]
         require_holdable(sum(math.prod(shape) for _, shape, _ in listing), str(path), "Save it with -v7.3.")
-        variables = loadmat(stream)
-        for key, _, kind in listing:
-            # MATLAB stores whole doubles in the smallest type that fits, which differs from file to file.
-            if kind == "double" and isinstance(variables[key], np.ndarray) and variables[key].dtype.kind in "iu":
-                variables[key] = variables[key].astype(np.float64)
-        members = [member for key, _, _ in listing for member in _members(path, key, variables[key])]
-    return {key: replace(array, custom="either end") for key, array in members}
+        nested = [key for key, _, kind in listing if kind not in _NUMERIC_CLASSES]
+        variables, arrays = _load(path, nested) if nested else {}, {}
+        for key, shape, kind in listing:
+            if key in variables:
+                arrays |= dict(_members(path, key, variables[key]))
+            else:
+                load = partial(_load_numbers, path, key, np.dtype(kind))
+                arrays[key] = deferred_array(f"{path}[{key}]", shape, np.dtype(kind), load, path)
+    return {key: replace(array, custom="either end") for key, array in arrays.items()}
+
+
+def _load(path: Path, keys: list[str]) -> dict[str, Any]:
+    from scipy.io import loadmat
+
+    with naming(str(path), Exception), path.open("rb") as stream, warnings.catch_warnings(action="ignore"):
+        require_sound(stream)
+        stream.seek(0)
+        variables = loadmat(stream, variable_names=keys)
+        return {key: variables[key] for key in keys}
+
+
+def _load_numbers(path: Path, key: str, dtype: np.dtype[Any]) -> Array:
+    values = _load(path, [key])[key]
+    require_numeric(values.dtype, f"{path}[{key}]")
+    # MATLAB stores whole doubles in the smallest type that fits, which differs from file to file.
+    return values.astype(dtype, copy=False)
 
 
 def _members(path: Path, key: str, value: Any) -> Iterator[tuple[str, StoredArray]]:

@@ -1,9 +1,11 @@
 """Tensors saved by `torch.save`. They are loaded as weights only, so no code in the file runs."""
 
+import os
 import pickle
 import warnings
 import zipfile
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,8 @@ from infocut.io._arrays.stored import StoredArray, held_array, refused_array
 from infocut.io._streams import naming, require_holdable
 from infocut.runtime import InputError, MissingExtraError, require_extra
 
+_MOST_BYTES_HELD = 2**27
+
 
 def torch_arrays(path: Path) -> dict[str, StoredArray]:
     require_extra("torch", "neural", "Files saved by PyTorch need it")
@@ -21,15 +25,17 @@ def torch_arrays(path: Path) -> dict[str, StoredArray]:
 
     if torch.__version__ < "2.6":
         raise MissingExtraError("Before 2.6, PyTorch can be made to run code from a file. Run `pip install -U torch`.")
+    # A mapped file that is cut short stops the process, so only a large one is mapped.
+    is_mapped = zipfile.is_zipfile(path) and path.stat().st_size > _MOST_BYTES_HELD
     with naming(str(path), Exception), warnings.catch_warnings(action="ignore"):
         try:
-            content = torch.load(path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
+            content = torch.load(os.fspath(path), map_location="cpu", weights_only=True, mmap=is_mapped)
         except pickle.UnpicklingError:
             raise InputError(
                 f"{path} is damaged, or holds more than tensors, such as a model or a NumPy array, and infocut never "
                 "unpickles code. Save a tensor, or a dict of them."
             ) from None
-        return dict(_members(path, (), content))
+        return {key: replace(array, file=path) for key, array in _members(path, (), content)}
 
 
 def _members(path: Path, place: tuple[str, ...], value: Any) -> Iterator[tuple[str, StoredArray]]:

@@ -4,12 +4,14 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from infocut.data import Array, Samples, batch_rows, require_finite, require_numeric, require_samples, spell_shape
-from infocut.io._streams import MAX_STORED_VALUES, require_plausible
+from infocut.io._streams import MAX_STORED_VALUES, require_plausible, watched
 from infocut.runtime import InputError, Note, remark
 
 Index = tuple[int | slice, ...]
@@ -29,6 +31,8 @@ class StoredArray:
     # The blocks that are unpacked whole, if there are any.
     chunks: tuple[int, ...] = ()
     notes: tuple[Note, ...] = ()
+    # The file that the values are still to be read from.
+    file: Path | None = None
 
     @property
     def n_axes(self) -> int:
@@ -76,7 +80,7 @@ class StoredArray:
             )
             remedies = "If another does, pass sample_axis.", "If another does, give --sample-axis."
             notes += (remark("sample-axis", cause, *remedies),)
-        return Samples(read, n_samples, grid, source=self.name, notes=notes)
+        return Samples(watched(read, self.file) if self.file else read, n_samples, grid, source=self.name, notes=notes)
 
     def entry(self, axis: int, position: int) -> "StoredArray":
         """What lies at one position of an axis."""
@@ -95,6 +99,25 @@ def _without(lengths: tuple[int, ...], axis: int) -> tuple[int, ...]:
 
 def held_array(name: str, values: Array) -> StoredArray:
     return StoredArray(name, values.shape, values.dtype, lambda: nullcontext(values.__getitem__))
+
+
+def deferred_array(
+    name: str, shape: tuple[int, ...], dtype: np.dtype[Any], load: Callable[[], Array], file: Path
+) -> StoredArray:
+    """It is loaded whole, but not before its values are used: its shape alone may be refused."""
+    return StoredArray(name, shape, dtype, _Deferred(load).open, file=file)
+
+
+@dataclass
+class _Deferred:
+    load: Callable[[], Array]
+
+    @cached_property
+    def values(self) -> Array:
+        return self.load()
+
+    def open(self) -> AbstractContextManager[Take]:
+        return nullcontext(lambda index: self.values[index])
 
 
 def refused_array(name: str, cause: str, shape: tuple[int, ...] = ()) -> StoredArray:

@@ -1,8 +1,8 @@
 """`read_sequence`."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,13 @@ import numpy as np
 from infocut.data import LONGEST_LABEL, Documents, Piece, pieces_of
 from infocut.io._formats import TABLE_FORMATS, storage_of
 from infocut.io._numpy import npy_pieces
+from infocut.io._paths import input_paths
 from infocut.io._sequences.fasta import fasta_pieces
 from infocut.io._sequences.telling import TEXT_FORMATS, layout_of, sequence_files
-from infocut.io._sequences.text import json_pieces, line_pieces, open_text, whole_pieces
+from infocut.io._sequences.text import json_pieces, line_pieces, whole_pieces
+from infocut.io._streams import watched
 from infocut.io._table import read_table
+from infocut.io._text import open_text
 from infocut.runtime import InputError, Note, PathLike, first_few, warning
 
 _UNCLEAR_NOTE = warning(
@@ -31,6 +34,7 @@ def read_sequence(
     field: str | None = None,
     lines: bool = False,
     table_options: Mapping[str, Any] | None = None,
+    encoding: str | None = None,
 ) -> Documents:
     """Open text, JSON lines, FASTA, .npy arrays or a table's column, or folders of text, for `scan_sequence`.
 
@@ -40,16 +44,17 @@ def read_sequence(
     Parameters
     ----------
     paths : path or list of paths
+        "-" is standard input.
     field : str, optional
         The field of JSON lines, or the column of a table. By default, "text" or the only one.
     lines : bool
         Each line of a text file is a document.
     table_options : mapping, optional
         Arguments of `read_table`.
+    encoding : str, optional
+        That of text files, such as "cp1251". By default UTF-8, UTF-16 or Windows-1252, whichever fits.
     """
-    given = [Path(path).expanduser() for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    if not given:
-        raise InputError("No files were given.")
+    given = input_paths(paths)
     files, opening_notes = list[Path](), list[Note]()
     for path in given:
         if storage_of(path) != "folder":
@@ -62,16 +67,16 @@ def read_sequence(
         if others:
             cause = f"Left out {len(others):,} files that are not named as text, such as {others[0]}."
             opening_notes.append(warning("files-left-out", cause, "Name them to have them read."))
-    reader = _FileReader(field, lines, dict(table_options or {}))
+    reader = _FileReader(field, lines, dict(table_options or {}), encoding)
 
     def read(notes: list[Note]) -> Iterator[Piece]:
         notes += opening_notes
         for path in files:
-            yield from reader.pieces(path, notes)
+            yield from watched(partial(reader.pieces, path, notes), path)()
 
     names = [str(path) for path in given]
-    call = f"read_sequence({names}, field={field!r}, lines={lines}, table_options={table_options})"
-    return Documents(read, first_few(names, 3), call)
+    call = f"read_sequence({names}, field={field!r}, lines={lines}, table_options={table_options}"
+    return Documents(read, first_few(names, 3), f"{call}, encoding={encoding!r})" if encoding else f"{call})")
 
 
 @dataclass(frozen=True)
@@ -79,10 +84,11 @@ class _FileReader:
     field: str | None
     lines: bool
     table_options: dict[str, Any]
+    encoding: str | None
 
     def pieces(self, path: Path, notes: list[Note]) -> Iterator[Piece]:
         kind = storage_of(path)
-        layout = layout_of(path) if kind in TEXT_FORMATS else kind
+        layout = layout_of(path, self.encoding) if kind in TEXT_FORMATS else kind
         wants_table = self.field is not None or bool(self.table_options)
         if layout in TABLE_FORMATS or layout == "column" or (layout == "unclear" and wants_table):
             yield from self._column(path, notes)
@@ -93,7 +99,7 @@ class _FileReader:
         elif kind == "npy":
             yield from npy_pieces(path)
         else:
-            with open_text(path, notes) as stream:
+            with open_text(path, self.encoding, notes) as stream:
                 if layout == "json":
                     yield from json_pieces(stream, self.field, str(path), notes)
                 elif layout == "fasta":
@@ -103,7 +109,8 @@ class _FileReader:
                     yield from line_pieces(stream) if self.lines else whole_pieces(stream)
 
     def _column(self, path: Path, notes: list[Note]) -> Iterator[Piece]:
-        table = read_table(path, **self.table_options, columns=None if self.field is None else [self.field])
+        options = {"encoding": self.encoding, **self.table_options}
+        table = read_table(path, **options, columns=None if self.field is None else [self.field])
         if table.frame.width > 1:
             raise InputError(f"{path} has the columns {first_few(table.frame.columns)}. Name one with --field.")
         notes += table.notes

@@ -9,12 +9,13 @@ from typing import Literal
 
 from infocut.io._arrays.counts import is_counts
 from infocut.io._folders import list_files
-from infocut.io._formats import storage_of
+from infocut.io._formats import TABLE_FORMATS, storage_of
 from infocut.io._images import is_image_name
 from infocut.io._lattices import is_lattices
 from infocut.io._named import named_set
 from infocut.io._numpy import npy_shape
-from infocut.io._sequences.text import open_text
+from infocut.io._paths import input_path
+from infocut.io._text import NUMBER, open_text
 from infocut.runtime import InputError, PathLike
 
 TEXT_FORMATS = ("text", "gzipped text")
@@ -27,18 +28,17 @@ _OPENING, _FILES_JUDGED, _FEW_LINES, _LONGEST_LABEL = 2**17, 20, 5, 40
 _LONG_OPENING = 2**24
 # Prose puts a space after a comma or semicolon, except within a number, and has no tabs or bars between words.
 _SEPARATOR = re.compile(r"""[,;](?!\d{3}\b)(?=["']?[\w,;+.-])|\S\t|\|""")
-_NUMBER = re.compile(r"""["']?[-+\u2212]?(\d[\d.,]*|[.,]\d+)([de][-+]?\d+)?["']?|nan?|inf""", re.IGNORECASE)
 # Tuned on licence texts, this project's manual, and its tests' tables. These are shares of characters, words and lines.
 _LEAST_LETTERS, _MOST_SEPARATORS, _MOST_ROWS, _MOST_NUMERIC_ROWS, _MOST_ALIKE = 0.7, 0.03, 0.3, 0.1, 0.7
 
 
-def format_of(path: Path) -> str:
+def format_of(path: Path, encoding: str | None = None) -> str:
     """As `storage_of`, but text that is "counts" or "lattices" is called so."""
     kind = storage_of(path)
     if kind not in TEXT_FORMATS:
         return kind
     try:
-        with open_text(path, []) as stream:
+        with open_text(path, encoding, []) as stream:
             opening = stream.read(_LONG_OPENING)
     except InputError:
         # The reader of tables has the last word on a file that is not text, or is damaged.
@@ -46,15 +46,20 @@ def format_of(path: Path) -> str:
     return "counts" if is_counts(opening) else "lattices" if is_lattices(opening) else kind
 
 
-def holds_sequences(paths: Sequence[PathLike]) -> bool:
+def holds_sequences(paths: Sequence[PathLike], encoding: str | None = None) -> bool:
     """Whether these are plainly prose, FASTA, JSON lines or arrays of one axis, which `read_samples` would refuse."""
-    return all(_is_sequence(Path(path).expanduser()) for path in paths[:_FILES_JUDGED])
+    return all(_is_sequence(input_path(path), encoding) for path in paths[:_FILES_JUDGED])
 
 
 def holds_text(paths: Sequence[PathLike]) -> bool:
     """Whether the first is a text file, or a folder with some."""
-    path = Path(paths[0]).expanduser()
+    path = input_path(paths[0])
     return bool(sequence_files(path)[0]) if path.is_dir() else path.is_file() and format_of(path) in TEXT_FORMATS
+
+
+def holds_table(name: PathLike) -> bool:
+    path = input_path(name)
+    return path.is_file() and format_of(path) in TABLE_FORMATS
 
 
 def sequence_files(folder: Path) -> tuple[list[Path], list[Path]]:
@@ -63,8 +68,8 @@ def sequence_files(folder: Path) -> tuple[list[Path], list[Path]]:
     return [p for p in files if _SEQUENCE_NAME.search(p.name)], [p for p in files if not _SEQUENCE_NAME.search(p.name)]
 
 
-def _is_sequence(path: Path) -> bool:
-    kind = named_set(path) or format_of(path)
+def _is_sequence(path: Path, encoding: str | None) -> bool:
+    kind = named_set(path) or format_of(path, encoding)
     if kind == "folder":
         files, others = sequence_files(path)
         if any(map(is_image_name, others)):
@@ -72,18 +77,18 @@ def _is_sequence(path: Path) -> bool:
         judged = [each for each in files[:_FILES_JUDGED] if each.is_file() and each.stat().st_size]
         # A short note among books need not look like prose.
         n_bytes = {each: each.stat().st_size for each in judged}
-        return sum(n_bytes[each] for each in filter(_is_sequence, judged)) > 0.9 * sum(n_bytes.values())
+        return sum(n_bytes[each] for each in judged if _is_sequence(each, encoding)) > 0.9 * sum(n_bytes.values())
     if kind == "npy":
         return len(npy_shape(path)) == 1
     try:
-        return kind in TEXT_FORMATS and layout_of(path) in ("fasta", "json", "prose")
+        return kind in TEXT_FORMATS and layout_of(path, encoding) in ("fasta", "json", "prose")
     except InputError:
         return False
 
 
-def layout_of(path: Path) -> Layout:
+def layout_of(path: Path, encoding: str | None) -> Layout:
     """From the file's opening. A column is numbers, one to a line, under at most a heading."""
-    with open_text(path, []) as stream:
+    with open_text(path, encoding, []) as stream:
         opening = stream.read(_OPENING)
     lines = [line.strip() for line in opening.split("\n") if line.strip()]
     lines = lines[:-1] if len(opening) == _OPENING and len(lines) > _FEW_LINES else lines
@@ -93,9 +98,7 @@ def layout_of(path: Path) -> Layout:
         return "fasta"
     if re.match(r'\s*(\[\s*)?\{\s*"', opening):
         return "json"
-    if sum(bool(_NUMBER.fullmatch(line.rstrip(",;"))) and line.count(",") < 3 for line in lines) > max(
-        0.9 * len(lines) - 2, 1
-    ):
+    if sum(_is_number(line.rstrip(",;")) and line.count(",") < 3 for line in lines) > max(0.9 * len(lines) - 2, 1):
         return "column"
     return "prose" if not _TABLE_NAME.search(path.name) and _is_prose(lines) else "unclear"
 
@@ -134,4 +137,8 @@ def _is_unspaced(line: str) -> bool:
 
 def _is_numeric_row(line: str) -> bool:
     cells = re.split(r"[\s,;|]+", line, maxsplit=50)
-    return sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) > max(len(cells) / 2, 1)
+    return sum(map(_is_number, cells)) > max(len(cells) / 2, 1)
+
+
+def _is_number(cell: str) -> bool:
+    return cell.upper() == "NA" or bool(NUMBER.fullmatch(cell.strip("\"'")))

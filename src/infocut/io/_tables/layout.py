@@ -1,60 +1,55 @@
-"""Finding the header and the body among titles, blank rows, comments and totals."""
+"""Finding the header and the body among titles, blank rows, comments, units and totals."""
 
-import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, takewhile
 
 import polars as pl
 
 from infocut.io._tables.cells import Row
-from infocut.runtime import InputError, Note, remark, warning
+from infocut.io._tables.rows import Judge, is_prose, is_title_of, n_filled
+from infocut.io._text import NUMBER
+from infocut.runtime import InputError, Note, first_few, remark, warning
 
+# The largest sample that can be scanned, and some labels.
+MAX_COLUMNS = 200_000
 _ROWS_SNIFFED = 200
 _CELLS_PER_CHUNK = 2_000_000
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|[-+]?\d*\.\d*[dD][-+]?\d+")
-_TOTAL = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
+_MOST_UNIT_ROWS, _MOST_FOOTER_ROWS, _MOST_FULL_FOOTER_ROWS = 3, 30, 5
+_HEADER_REMEDIES = "If that is wrong, pass header_row.", "If that is wrong, give --header-row."
 
 
 @dataclass(frozen=True)
 class Body:
-    # Named columns of text.
+    # Named columns, as the file holds them.
     columns: list[pl.Series]
     row_numbers: list[int]
-    notes: list[Note]
 
 
-def read_body(rows: Iterator[Row], name: str, header_row: int | None) -> Body:
-    filled = (row for row in rows if row[0] >= (header_row or 0) and any(map(str.strip, row[1])))
+def require_few_columns(n_columns: int, name: str) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise InputError(
+            f"{name} has {n_columns:,} columns, past the limit of {MAX_COLUMNS:,}. Put each sample on a row of its own."
+        )
+
+
+def read_body(
+    rows: Iterator[Row], name: str, header_row: int | None, missing: Sequence[str], notes: list[Note]
+) -> Body:
+    filled = _filled_rows(rows, header_row or 0, name)
     opening = list(islice(filled, _ROWS_SNIFFED))
     if not opening:
         raise InputError(f"{name} is empty" + (f" from row {header_row} on." if header_row else "."))
+    if len(opening) == 1 and header_row != 0:
+        raise InputError(f"{name} has one line, of {len(opening[0][1]):,} field(s), and no rows below it.")
     width = max(Counter(len(cells) for _, cells in opening).items(), key=lambda item: (item[1], item[0]))[0]
-    n_comments, names = _comments_above(opening, width) if header_row != 0 else (0, [])
     n_used = sum(any(len(cells) > j and cells[j].strip() for _, cells in opening) for j in range(width))
-    below_titles = (i for i, row in enumerate(opening) if i >= n_comments and not _is_title(row[1], n_used))
-    start = n_comments - 1 if names else next(below_titles, 0) if header_row is None else 0
-    notes = [remark("title-rows", f"Passed over {start} row(s) above the table.")] if start else []
-    number, header = opening[start][0], names or [cell.strip() for cell in opening[start][1]]
-    if header_row == 0 or (header_row is None and not names and _is_data(header)):
-        remedies = "If there is one, pass header_row.", "If there is one, give --header-row."
-        notes.append(warning("no-header", "There is no header, so columns are named by number.", *remedies))
-        header = []
-    else:
-        start += 1
-        if len(header) == width - 1:
-            # R leaves out the heading of its row names. Other writers end each row but the header with a separator.
-            ends_empty = not any(cells[-1].strip() for _, cells in opening[start:] if len(cells) == width)
-            header = [*header, ""] if ends_empty else ["", *header]
-        elif len(header) < width or any(header[width:]):
-            raise InputError(
-                f"{name} has {len(header)} headings in row {number}, but {width} fields in most rows. "
-                "Check --separator and --header-row."
-            )
-    header = [*header, *[""] * width][:width]
+    judge = Judge([cells for _, cells in opening if len(cells) == width], missing)
+    layout = _Layout(name, opening, width, n_used, judge, notes)
+    header, start = layout.find_header(header_row)
     chunks, cells, numbers = [], [], []
-    for number, row in _data_rows(chain(opening[start:], filled), header, n_used, name, notes):
+    for number, row in layout.data_rows(chain(opening[start:], filled), header):
         cells += row
         numbers.append(number)
         if len(cells) >= _CELLS_PER_CHUNK:
@@ -65,75 +60,153 @@ def read_body(rows: Iterator[Row], name: str, header_row: int | None) -> Body:
     flat = pl.concat([*chunks, pl.Series(cells, dtype=pl.String)], rechunk=True)
     columns = [flat.gather_every(width, j).alias(heading) for j, heading in enumerate(header)]
     # A margin of the sheet, or a separator at the end of each row, is no column.
-    return Body([c for c in columns if c.name or (c.str.strip_chars() != "").any()], numbers, notes)
+    return Body([c for c in columns if c.name or (c.str.strip_chars() != "").any()], numbers)
 
 
-def _comments_above(opening: list[Row], width: int) -> tuple[int, list[str]]:
-    """The rows up to the last opening comment that is wider than the table, and the columns' names if it gives them.
-
-    Between spaces, the # before the names of `numpy.savetxt` is a cell of its own.
-    """
-    comments = [cells for _, cells in takewhile(lambda row: row[1][0].startswith("#"), opening[:-1])]
-    wide = [i for i, cells in enumerate(comments) if _n_filled(cells) > width]
-    naming = [i for i in wide if comments[i][0] == "#" and len(comments[i]) == width + 1]
-    if naming and any(_NUMBER.fullmatch(cell.strip()) for cell in opening[len(comments)][1]):
-        return naming[-1] + 1, [cell.strip().rstrip(",") for cell in comments[naming[-1]][1:]]
-    # A header that comes first is no comment, whatever follows it.
-    has_header = any(len(cells) == width for cells in comments[: wide[0]]) if wide else True
-    return 0 if has_header else wide[-1] + 1, []
+def _filled_rows(rows: Iterator[Row], first: int, name: str) -> Iterator[Row]:
+    for row in rows:
+        if row[0] >= first and any(map(str.strip, row[1])):
+            require_few_columns(len(row[1]), name)
+            yield row
 
 
-def _n_filled(cells: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)
+@dataclass(frozen=True)
+class _Layout:
+    name: str
+    opening: list[Row]
+    # The cells in most rows, and the columns that hold anything.
+    width: int
+    n_used: int
+    judge: Judge
+    notes: list[Note]
 
+    def find_header(self, header_row: int | None) -> tuple[list[str], int]:
+        """A heading for each column, and the index of the first row of data."""
+        n_comments, names = self._comments_above() if header_row != 0 else (0, [])
+        start = n_comments - 1 if names else self._below_titles(n_comments) if header_row is None else 0
+        if start:
+            self.notes.append(remark("title-rows", f"Passed over {start} row(s) above the table.", *_HEADER_REMEDIES))
+        number, cells = self.opening[start]
+        is_data = header_row == 0 or (header_row is None and not names and self.judge.is_data(cells))
+        if is_data:
+            remedies = "If there is one, pass header_row.", "If there is one, give --header-row."
+            self.notes.append(warning("no-header", "There is no header, so columns are named by number.", *remedies))
+            return [""] * self.width, start
+        header = names or [cell.strip() for cell in cells]
+        if header_row is None and not names and not self.judge.has_no_values(cells):
+            self._doubt(number, header, is_data)
+        return self._fitted_header(number, header, start + 1), self._below_units(start + 1)
 
-def _is_title(cells: list[str], n_used: int) -> bool:
-    lacks_only_a_corner = len(cells) == n_used and not cells[0].strip() and _n_filled(cells) == n_used - 1
-    is_comment = cells[0].startswith("#") and len(cells) < n_used
-    return is_comment or (not lacks_only_a_corner and _n_filled(cells) < min(n_used, max(2, 0.6 * n_used)))
+    def _doubt(self, number: int, header: list[str], is_data: bool | None) -> None:
+        """Pixels are often named 0, 1, 2 and so on, but after a label that could as well be data."""
+        n_numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in header)
+        if is_data is None or 1 < n_numbers < 4:
+            remedies = "If it is data, pass header_row=0.", "If it is data, give --header-row 0."
+            self.notes.append(remark("header", f"Row {number} was taken for the header.", *remedies))
 
+    def _comments_above(self) -> tuple[int, list[str]]:
+        """The rows up to the last opening comment that is wider than the table, and the names if it gives them.
 
-def _is_data(cells: list[str]) -> bool:
-    """Mostly numbers, but not the rising whole numbers that name columns by position or by year."""
-    numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
-    wholes = [int(cell) for cell in numbers if cell.isdecimal()]
-    is_numbering = len(wholes) == len(numbers) > 1 and wholes == list(range(wholes[0], wholes[0] + len(wholes)))
-    return len(numbers) > _n_filled(cells) / 2 and not is_numbering
+        Between spaces, the # before the names of `numpy.savetxt` is a cell of its own.
+        """
+        comments = [cells for _, cells in takewhile(lambda row: row[1][0].startswith("#"), self.opening[:-1])]
+        wide = [i for i, cells in enumerate(comments) if n_filled(cells) > self.width]
+        naming = [i for i in wide if comments[i][0] == "#" and len(comments[i]) == self.width + 1]
+        if naming and any(NUMBER.fullmatch(cell.strip()) for cell in self.opening[len(comments)][1]):
+            return naming[-1] + 1, [cell.strip().rstrip(",") for cell in comments[naming[-1]][1:]]
+        # A header that comes first is no comment, whatever follows it.
+        has_header = any(len(cells) == self.width for cells in comments[: wide[0]]) if wide else True
+        return 0 if has_header else wide[-1] + 1, []
 
+    def _has_width(self, cells: list[str]) -> bool:
+        return len(cells) >= self.width and not any(map(str.strip, cells[self.width :]))
 
-def _data_rows(rows: Iterator[Row], header: list[str], n_used: int, name: str, notes: list[Note]) -> Iterator[Row]:
-    """Rows of the header's width. What may be a footer waits until it is known to come last."""
-    width, n_skipped = len(header), 0
-    waiting: list[Row] = []
+    def _is_sparse(self, cells: list[str]) -> bool:
+        n_used = self.n_used
+        lacks_only_a_corner = len(cells) == n_used and not cells[0].strip() and n_filled(cells) == n_used - 1
+        is_comment = cells[0].startswith("#") and len(cells) < n_used
+        return is_comment or (not lacks_only_a_corner and n_filled(cells) < min(n_used, max(2, 0.6 * n_used)))
 
-    def fitted(row: Row) -> Row:
-        number, cells = row
-        if len(cells) < width or any(map(str.strip, cells[width:])):
+    def _below_titles(self, first: int) -> int:
+        """The header, or the first row of data if there is none."""
+        rows, judge = [cells for _, cells in self.opening], self.judge
+        full = (i for i in range(first, len(rows)) if self._has_width(rows[i]) and not self._is_sparse(rows[i]))
+        start = next(full, first)
+        # Rows of words above the first numbers may be titles or settings. A blank line ends those.
+        words = list(takewhile(lambda i: judge.is_data(rows[i]) is False, range(start, len(rows) - 1)))
+        for i in words[1:]:
+            is_apart = self.opening[i][0] - self.opening[i - 1][0] > self.opening[i + 1][0] - self.opening[i][0]
+            is_heading = self._has_width(rows[i]) and not self._is_sparse(rows[i]) and judge.has_no_values(rows[i])
+            if is_heading and (is_apart or is_title_of(rows[start], rows[i])):
+                start = i
+        while start > first and self._belongs_above(rows[start - 1], rows[start]):
+            start -= 1
+        return start
+
+    def _belongs_above(self, cells: list[str], below: list[str]) -> bool:
+        """Whether a row that has blank cells or another width is part of the table, and no title."""
+        is_data = self.judge.is_data(below)
+        if is_data is False or (cells[0].startswith("#") and len(cells) < self.n_used):
+            return False
+        if self._has_width(cells):
+            signs_of_names = n_filled(cells) > 1, not is_prose(cells)
+            return self.judge.is_data(cells) or (any if is_data else all)(signs_of_names)
+        lacks_one = len(cells) == self.width - 1
+        return not self._is_sparse(cells) and (bool(lacks_one and is_data) or not is_prose(cells))
+
+    def _below_units(self, start: int) -> int:
+        rows = self.opening[start:-1][: _MOST_UNIT_ROWS + 1]
+        units = list(takewhile(lambda row: self._has_width(row[1]) and self.judge.has_no_values(row[1]), rows))
+        if not 0 < len(units) <= _MOST_UNIT_ROWS:
+            return start
+        shown = first_few([repr(cell[:20]) for cell in units[0][1] if cell.strip()], 3)
+        cause = f"Passed over {len(units)} row(s) of units or other words under the header: {shown}."
+        self.notes.append(remark("unit-rows", cause))
+        return start + len(units)
+
+    def _fitted_header(self, number: int, header: list[str], start: int) -> list[str]:
+        if len(header) == self.width - 1:
+            # R leaves out the heading of its row names. Other writers end each row but the header with a separator.
+            ends_empty = not any(cells[-1].strip() for _, cells in self.opening[start:] if len(cells) == self.width)
+            return [*header, ""] if ends_empty else ["", *header]
+        if not self._has_width(header):
             raise InputError(
-                f"{name} has {len(cells)} field(s) in line {number}, where other rows have {width}. "
+                f"{self.name} has {len(header)} headings in row {number}, but {self.width} fields in most rows. "
+                "Check --separator and --header-row."
+            )
+        return header[: self.width]
+
+    def data_rows(self, rows: Iterator[Row], header: list[str]) -> Iterator[Row]:
+        """Rows of the header's width. The last few wait, since they may be a footer."""
+        waiting, n_skipped = deque[Row](), 0
+        for row in rows:
+            cells = row[1]
+            if (cells[0].strip() == header[0] and [cell.strip() for cell in cells] == header) or (
+                len(cells) != self.width and cells[0].startswith("#")
+            ):
+                n_skipped += 1
+                continue
+            waiting.append(row)
+            if len(waiting) > _MOST_FOOTER_ROWS:
+                yield self._fitted(waiting.popleft())
+        if n_skipped:
+            cause = f"Passed over {n_skipped} comment line(s) or repeats of the header."
+            self.notes.append(remark("comment-rows", cause))
+        footer = list(takewhile(lambda row: self.judge.is_footer(row[1], self.width, self.n_used), reversed(waiting)))
+        if len(footer) > _MOST_FULL_FOOTER_ROWS and all(self._has_width(cells) for _, cells in footer):
+            footer = []
+        yield from map(self._fitted, islice(waiting, len(waiting) - len(footer)))
+        if footer:
+            cause = f"Passed over {len(footer)} row(s) of totals or remarks at the end, from row {footer[-1][0]}."
+            self.notes.append(remark("footer-rows", cause))
+
+    def _fitted(self, row: Row) -> Row:
+        number, cells = row
+        if len(cells) == self.width:
+            return row
+        if not self._has_width(cells):
+            raise InputError(
+                f"{self.name} has {len(cells)} field(s) in line {number}, where other rows have {self.width}. "
                 "The line is cut short, or holds a separator outside quotes."
             )
-        return row if len(cells) == width else (number, cells[:width])
-
-    for row in rows:
-        cells = row[1]
-        if (cells[0].strip() == header[0] and [cell.strip() for cell in cells] == header) or (
-            len(cells) != width and cells[0].startswith("#")
-        ):
-            n_skipped += 1
-            continue
-        first = cells[0].strip() or next(filter(None, map(str.strip, cells)))
-        is_lone_text = cells.count("") >= len(cells) - 1 and (len(cells) < width or n_used > 2) and " " in first
-        if is_lone_text or _TOTAL.fullmatch(first):
-            waiting.append(row)
-            continue
-        yield from map(fitted, waiting)
-        waiting = []
-        yield fitted(row)
-    if n_skipped:
-        notes.append(remark("comment-rows", f"Passed over {n_skipped} comment line(s) or repeats of the header."))
-    if len(waiting) > 5:
-        yield from map(fitted, waiting)
-    elif waiting:
-        cause = f"Passed over {len(waiting)} row(s) of totals or remarks at the end, from row {waiting[0][0]}."
-        notes.append(remark("footer-rows", cause))
+        return number, cells[: self.width]

@@ -1,7 +1,9 @@
 """A file to typed columns."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -9,11 +11,22 @@ import polars as pl
 
 from infocut.io._formats import storage_of
 from infocut.io._tables import cells, layout
+from infocut.io._tables.parquet import read_parquet
 from infocut.io._tables.table import Table, find_heading
 from infocut.io._tables.values import Conventions, TextColumn
-from infocut.runtime import MAX_VALUES_IN_MEMORY, InputError, Note, remark, tidy, warning
+from infocut.io._tables.workbook import sheet_rows
+from infocut.io._text import read_text
+from infocut.runtime import InputError, Note, remark, tidy
 
 KINDS = ("number", "category", "date")
+# What pandas calls an index without a name: in Parquet, and after reading its own CSV back.
+_INDEX_NAME = re.compile(r"__index_level_\d+__|Unnamed: 0(\.\d+)?")
+_INDEX_NOTE = remark(
+    "index",
+    "Left out, since it is the index that pandas or R saves with a table.",
+    "To keep it, name it in types=.",
+    "To keep it, give it a heading.",
+)
 
 
 def load_table(
@@ -26,14 +39,22 @@ def load_table(
     header_row: int | None,
     conventions: Conventions,
     keep_cells: bool,
+    encoding: str | None,
 ) -> Table:
-    body, conventions = _read_columns(path, sheet, header_row, conventions)
-    notes = list(body.notes)
+    notes: list[Note] = []
+    body, conventions = _read_columns(path, sheet, header_row, encoding, conventions, notes)
     names = _distinct_names([column.name for column in body.columns], notes)
     find = partial(find_heading, names=names, place=str(path))
     declared = {find(name): kind for name, kind in types.items()}
     wanted = range(len(names)) if columns is None else dict.fromkeys(map(find, columns))
     dropped = set(map(find, drop))
+    if columns is None:
+        indices = sorted(_indices(body.columns) - dropped - declared.keys())
+        notes += [_INDEX_NOTE.about(names[j]) for j in indices]
+        dropped.update(indices)
+    if any(column.name for column in body.columns):
+        blank = [names[j] for j in wanted if j not in dropped and not body.columns[j].name]
+        notes += map(remark("unnamed", "It has no heading, so it is numbered.").about, blank)
 
     def locate(name: str, position: int) -> str:
         return f"{path}, column {name!r}, row {body.row_numbers[position] if body.row_numbers else position + 1}"
@@ -66,44 +87,41 @@ def load_table(
 
 
 def _read_columns(
-    path: Path, sheet: str | None, header_row: int | None, conventions: Conventions
+    path: Path,
+    sheet: str | None,
+    header_row: int | None,
+    encoding: str | None,
+    conventions: Conventions,
+    notes: list[Note],
 ) -> tuple[layout.Body, Conventions]:
     file_format = storage_of(path)
     if file_format == "parquet":
-        return _read_parquet(path), conventions
+        return read_parquet(path, notes), conventions
     if file_format == "workbook":
-        rows, notes = cells.sheet_rows(path, sheet)
-        body = layout.read_body(rows, str(path), header_row)
-        body.notes[:0] = notes
-        return body, conventions
-    if file_format not in ("text", "gzipped text"):
+        rows = sheet_rows(path, sheet, notes)
+    elif file_format in ("text", "gzipped text"):
+        text = read_text(path, encoding, notes)
+        separator = conventions.separator or cells.find_separator(text)
+        rows, conventions = cells.split_rows(text, separator, str(path)), replace(conventions, separator=separator)
+    else:
         raise InputError(f"{path} is not a CSV, TSV, Parquet or XLSX file.")
-    text = cells.read_text(path)
-    separator = conventions.separator or cells.find_separator(text)
-    body = layout.read_body(cells.split_rows(text, separator, str(path)), str(path), header_row)
-    return body, Conventions(conventions.decimal, conventions.date_order, conventions.missing, separator)
+    return layout.read_body(rows, str(path), header_row, conventions.missing, notes), conventions
 
 
-def _read_parquet(path: Path) -> layout.Body:
-    try:
-        # An open file keeps polars from taking the name for a pattern or an address.
-        with path.open("rb") as stream:
-            lazy = pl.scan_parquet(stream)
-            n_values = lazy.select(pl.len()).collect().item() * len(lazy.collect_schema())
-            if n_values > MAX_VALUES_IN_MEMORY:
-                raise InputError(f"{path} holds {n_values:,} values, past the limit of {MAX_VALUES_IN_MEMORY:,}.")
-            frame = lazy.collect()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        raise InputError(f"{path} is truncated or damaged. Copy or save it again.") from None
-    if frame.is_empty():
-        raise InputError(f"{path} has no rows.")
-    columns, notes = [], []
-    for column in frame:
-        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
-            notes.append(warning("left-out", f"Left out, since it holds {column.dtype}.").about(column.name))
-        else:
-            columns.append(column)
-    return layout.Body(columns, [], notes)
+def _indices(columns: list[pl.Series]) -> set[int]:
+    found = {j for j, column in enumerate(columns) if _INDEX_NAME.fullmatch(column.name)}
+    if len(columns) > 1 and not columns[0].name and columns[1].name and _labels_rows(columns[0]):
+        found.add(0)
+    return found if len(found) < len(columns) else set()
+
+
+def _labels_rows(column: pl.Series) -> bool:
+    """Counting up, as in frames that were joined, or distinct without being measurements."""
+    numbers = column.cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False)
+    if numbers.has_nulls():
+        return bool(column.is_unique().all()) and numbers.null_count() == len(column)
+    is_counting = (numbers.diff() == 1).sum() > 0.7 * (len(column) - 1)
+    return is_counting or bool(numbers.is_unique().all() and (numbers.is_sorted() or (numbers % 1 == 0).all()))
 
 
 def _plain(column: pl.Series) -> pl.Series:

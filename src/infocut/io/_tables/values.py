@@ -1,5 +1,6 @@
 """Columns of text as numbers, dates or categories. What could be read two ways is refused, not guessed."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,7 +10,7 @@ import polars as pl
 from infocut.runtime import InputError, Note, remark, warning
 
 _MISSING = (
-    *("na", "n/a", "n.a.", "nan", "null", "nil", "nat", "<na>", "missing", "?", ".", "\\n"),
+    *("", "na", "n/a", "n.a.", "nan", "null", "nil", "nat", "<na>", "missing", "?", ".", "\\n"),
     *("-", "--", "\N{EN DASH}", "\N{EM DASH}", "#n/a", "#na", "#div/0!", "#value!", "#num!", "#ref!"),
 )
 _NUMBER_PATTERNS = {
@@ -21,6 +22,10 @@ _PLAIN_DATES = ("%Y %m %d", "%d %B %y", "%d %B %Y", "%B %d %Y", "%a %d %B %Y", "
 _ORDERED_DATES = {"day-first": ("%d %m %y", "%d %m %Y"), "month-first": ("%m %d %y", "%m %d %Y")}
 # A column in which this share of the values are numbers or dates was meant to hold only those.
 _MOSTLY = 0.8
+
+
+def gap_spellings(further: Sequence[str]) -> list[str]:
+    return [*_MISSING, *(spelling.strip().lower() for spelling in further)]
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class TextColumn:
     def text(self) -> pl.Series:
         """Trimmed, with gaps as nulls."""
         text = self.raw.str.strip_chars()
-        spellings = ["", *_MISSING, *(spelling.strip().lower() for spelling in self.conventions.missing)]
+        spellings = gap_spellings(self.conventions.missing)
         # "None" is Python's gap, but "none" is often a real answer.
         return text.set((text.str.to_lowercase().is_in(spellings) | (text == "None")).fill_null(True), None)
 
@@ -117,6 +122,8 @@ class TextColumn:
         if not is_required and not _is_mostly(self.text.str.contains(r"\d.*\W.*\d")):
             return None
         distinct = self.text.drop_nulls().unique()
+        if not is_required and all(map(_is_season, distinct)):
+            return None
         # Every way of separating a date's three parts becomes a space.
         words = distinct.str.replace(r"(\d)T(\d)", "$1 $2").str.replace(r"(\d)(st|nd|rd|th)\b", "$1")
         words = words.str.replace(r"^(\w+)[-./, ]+(\w+)[-./, ]+(\w+),?", "$1 $2 $3").str.replace(r"\s*(Z|UTC)$", "")
@@ -155,6 +162,12 @@ class TextColumn:
             f"{self.locate(at)}: {self.text[at][:40]!r} is not a {kind} like the others. Correct it, {remedies}, "
             "or give --type NAME=category."
         )
+
+
+def _is_season(text: str) -> bool:
+    """Such as 2003-04, which on its own could be a month."""
+    years = re.fullmatch(r"([0-9]{4})[-/]([0-9]{2})", text)
+    return years is not None and (int(years[1]) + 1) % 100 == int(years[2])
 
 
 def _is_mostly(fits: pl.Series) -> bool:
