@@ -8,7 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from infocut import InputError
-from infocut.io import read_samples
+from infocut.data.pools import shuffled_pools
+from infocut.data.samples import RowPicker
+from infocut.io import Samples, read_samples
 
 IMAGES = np.random.default_rng(0).integers(0, 256, size=(30, 6, 8), dtype=np.uint8)
 
@@ -156,3 +158,20 @@ def test_a_sample_count_is_a_seeded_subset_of_the_whole_file(path):
     assert chosen.mean() == pytest.approx(4500, abs=500)
     np.testing.assert_array_equal(read_samples(path, n_samples=300, rng=1).to_array()[:, 0], chosen)
     assert "fewer than the 9,001" in refusal(path, n_samples=9001)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("axis", range(3))
+def test_npy_in_batches_along_any_axis(path, order, axis, monkeypatch):
+    monkeypatch.setattr("infocut.io._arrays.stored.batch_rows", lambda _: 4)
+    monkeypatch.setattr("infocut.io._numpy._PAGE_BYTES", 14)
+    save_npy(path, np.asarray(np.moveaxis(IMAGES, 0, axis), ">i2", order))
+    np.testing.assert_array_equal(read_samples(path, sample_axis=axis).to_array(), IMAGES)
+
+
+def test_counts_of_rows_do_not_overflow_where_integers_have_32_bits(monkeypatch):
+    arange = np.arange
+    monkeypatch.setattr(np, "arange", lambda stop, dtype=np.int32: arange(stop, dtype=dtype))
+    assert RowPicker(10**7, 1000)._wanted[-1] > 0.99 * 10**7
+    rows = Samples(lambda: iter([np.zeros((1000, 1))]), 10**7, (1,), "many")
+    assert len(next(shuffled_pools(rows, 1000, 0))) == 1000

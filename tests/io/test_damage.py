@@ -124,7 +124,7 @@ def edit_model(content, draw):
         arrays["header"] = np.frombuffer(edit_json(arrays["header"].tobytes(), draw), np.uint8)
     else:
         weights = arrays["weights"]
-        arrays["weights"] = draw.choice([weights[1:], weights[None], 0 * weights, -weights, weights > 0])
+        arrays["weights"] = draw.choice([weights[1:], weights[None], 0 * weights, -1.0 * weights, weights > 0])
     return written(lambda stream: np.savez(stream, **arrays))
 
 
@@ -217,3 +217,11 @@ def test_damage_for_as_long_as_asked(tmp_path):
             break
     print(f"{(number + 1) * len(FILES):,} inputs. The slowest (seconds, file, number): {slowest}")
     assert slowest[0] < 30
+
+
+@pytest.mark.parametrize("name", [name for name in FILES if name.startswith("format1") and name.endswith(".npz")])
+def test_a_model_whose_weights_are_all_zero_is_refused(name, tmp_path):
+    with np.load(FIXTURES / name) as arrays:
+        np.savez(tmp_path / name, header=arrays["header"], weights=0 * arrays["weights"])
+    with pytest.raises(InputError, match=r"damaged.*zero"):
+        infocut.load(tmp_path / name)

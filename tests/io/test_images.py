@@ -1,3 +1,6 @@
+import struct
+import zlib
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -87,3 +90,52 @@ def test_a_sample_count_spans_arrays_and_images(tmp_path):
     np.save(tmp_path / "more.npy", 255 - GRAY)
     chosen = read_samples([fill(tmp_path, GRAY), tmp_path / "more.npy"], n_samples=9).to_array()
     assert len({image.tobytes() for image in chosen} & {image.tobytes() for image in (*GRAY, *(255 - GRAY))}) == 9
+
+
+@pytest.mark.parametrize("suffix", [".bmp", ".pgm", ".webp", ".gif"])
+def test_other_formats_in_a_folder_and_by_content(tmp_path, suffix):
+    np.testing.assert_array_equal(read_samples(fill(tmp_path, GRAY, suffix, lossless=True)).to_array(), GRAY)
+    unnamed = (tmp_path / "class 0" / f"0{suffix}").rename(tmp_path / "first")
+    np.testing.assert_array_equal(read_samples(unnamed).to_array(), GRAY[:1])
+
+
+@pytest.mark.parametrize("header", ["BMI age height weight", "P1 P2 P3 P4"])
+def test_a_table_that_opens_like_an_image(tmp_path, header):
+    (tmp_path / "t").write_text(f"{header}\n" + "1 5 3 7\n" * 3)
+    assert read_samples(tmp_path / "t").to_array().tolist() == [[1, 5, 3, 7]] * 3
+
+
+def test_a_palette_gives_its_indices_as_tokens(tmp_path):
+    masks = [Image.fromarray(gray % 2) for gray in GRAY]
+    for mask in masks:
+        # A red and a green of one brightness.
+        mask.putpalette([255, 0, 0, 0, 130, 0])
+    assert np.ptp(read_samples(fill(tmp_path, masks)).to_array()) == 0
+    np.testing.assert_array_equal(read_samples(tmp_path, tokens=True).to_array(), GRAY % 2)
+    (note,) = read_samples(fill(tmp_path, [mask.convert("RGB") for mask in masks]), tokens=True).notes
+    assert note.kind == "colour-labels"
+
+
+@pytest.mark.parametrize("suffix", [".png", ".gif", ".webp"])
+def test_an_animation_gets_a_note(tmp_path, suffix):
+    fill(tmp_path, GRAY[:2], suffix, save_all=True, append_images=[Image.fromarray(GRAY[5])], lossless=True)
+    samples = read_samples(tmp_path)
+    np.testing.assert_array_equal(samples.to_array(), GRAY[:2])
+    assert [note.kind for note in samples.notes] == ["animated"]
+
+
+def deep_png(colour_type, n_channels):
+    header, rows = struct.pack(">IIBBBBB", 2, 2, 16, colour_type, 0, 0, 0), (b"\0" + b"\xff\x01" * 2 * n_channels) * 2
+    chunks = [b"IHDR" + header, b"IDAT" + zlib.compress(rows), b"IEND"]
+    framed = [struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+
+
+@pytest.mark.parametrize(
+    "content", [deep_png(2, 3), deep_png(4, 2), deep_png(6, 4), b"P6 2 2 65535\n" + b"\xff\x01" * 12], ids=range(4)
+)
+def test_losing_the_low_byte_gets_a_note(tmp_path, content):
+    (tmp_path / "deep").write_bytes(content)
+    samples = read_samples(tmp_path / "deep")
+    assert [note.kind for note in samples.notes] == ["bit-depth"]
+    assert samples.to_array().min() >= 254

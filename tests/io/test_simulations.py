@@ -240,3 +240,14 @@ def test_labels_that_do_not_fit_are_refused(arrays, cause, path):
     save_npz(path, **arrays)
     with pytest.raises(InputError, match=cause):
         read_groups(path, "T")
+
+
+@pytest.mark.parametrize(("place", "value"), [(184, 0), (184, 14), (184, 200), (145, 8)])
+def test_a_damaged_tag_does_not_reach_scipy(path, place, value):
+    """These are the type of the values, and the flag of a complex array."""
+    savemat(path, {"x": SPINS, "L": 5})
+    content = bytearray(path.read_bytes())
+    content[place] = value
+    path.write_bytes(content)
+    with pytest.raises(InputError, match="parts do not fit"):
+        read(path)

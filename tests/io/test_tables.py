@@ -3,8 +3,11 @@ import datetime
 import gzip
 import io
 import unicodedata
+import zipfile
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
@@ -188,3 +191,141 @@ def test_numbers_among_much_text_get_a_note(read):
     table = read("a,b\n" + "".join(f"{n},1\nnot asked,2\n" for n in range(20)))
     assert table.kinds["a"] == "category"
     assert "'not asked'" in table.notes[0]
+
+
+def kinds_of(notes):
+    return {note.kind for note in notes}
+
+
+def test_an_index_is_left_out_with_a_note(read, tmp_path):
+    frame = pd.DataFrame({"a": [5.0, 7, 5, 6], "b": [1.5, 0, 2, 2]})
+    again = pd.read_csv(io.StringIO(frame.to_csv()))
+    indices = ([0, 1, 2, 3], [7, 2, 40, 3], list("wxyz"), [0.5, 1, 1.5, 2])
+    for text in (*(frame.set_axis(index).to_csv() for index in indices), again.to_csv()):
+        table = read(text)
+        assert (table.frame.columns, kinds_of(table.notes)) == (["a", "b"], {"index"})
+    assert read(frame.to_csv(), types={"column 1": "number"}).frame.width == 3
+    assert read(frame.to_csv(), drop=["column 1"]).notes == ()
+    pl.DataFrame({**frame.to_dict("list"), "__index_level_0__": [3, 1, 2, 0]}).write_parquet(tmp_path / "t.parquet")
+    samples = read_samples(tmp_path / "t.parquet")
+    assert (samples.to_array().tolist(), kinds_of(samples.notes)) == (frame.to_numpy().tolist(), {"index"})
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "5.1,red,big\n4.9,blue,small\n6.3,green,tiny\n",
+        "red,3,4\nblue,9,2\ngreen,5,5\n",
+        "red,1,2\nblue,9,2\nred,5,5\nblue,1,1\n",
+        "Ann,$5,?\nBob,$7,x\nCy,$9,y\n",
+        "1,,,\n2,8,4,5\n6,7,8,9\n",
+        "yes,red\nno,blue\nyes,blue\nno,red\n",
+    ],
+)
+def test_a_table_without_a_header_keeps_every_row(read, rows):
+    table = read(rows)
+    assert (table.frame.height, kinds_of(table.notes)) == (rows.count("\n"), {"no-header"})
+
+
+def test_a_header_that_could_be_data_names_the_flag(read):
+    for rows in ("Ann,Ulm\nBob,Rome\nCy,Oslo\n", "land,2019,2020\nPeru,5,7\nChad,3,1\n"):
+        table = read(rows)
+        assert table.frame.height == 2
+        assert "--header-row 0" in table.notes[0].command_line_remedy
+
+
+@pytest.mark.parametrize("header", ["a,,,d,", ",,c,d,e", "a,,,,", ",b,,,e"])
+def test_blank_headings_are_numbered(read, header):
+    table = read(f"{header}\n1.5,2,x,4,5\n0.5,7,y,9,1\n2.5,3,x,4,4\n")
+    assert table.frame.columns == [name or f"column {j}" for j, name in enumerate(header.split(","), 1)]
+    assert (table.frame.height, kinds_of(table.notes)) == (3, {"unnamed"})
+
+
+@pytest.mark.parametrize(
+    ("above", "under", "below", "kind"),
+    [
+        ("", ",kg,m/s\n", "", "unit-rows"),
+        ("", "name,mass of the load,speed\ntext,float,float\n", "", "unit-rows"),
+        ("Loads, spring 2024\n", "", "", "title-rows"),
+        ("Loads of grain, by town, in spring\n", "", "", "title-rows"),
+        ("Loads, by town, in spring, as weighed, 2024\n", "", "", "title-rows"),
+        ("Scale,A7,new\nOperator,Kim,day\n\n", "", "", "title-rows"),
+        ("", "", "Source: the mill, 2024\n", "footer-rows"),
+        ("", "", "Weighed by Kim, in spring, at the mill\n", "footer-rows"),
+        ("", "", "\nSee the notes, pages 3, 4, 5, and 6\nPrinted, as is\n", "footer-rows"),
+    ],
+)
+def test_units_and_lines_of_text_are_passed_over(read, above, under, below, kind):
+    table = read(f"{above}town,mass,speed\n{under}" + "Bad Ems,1.5,7\nUlm,2.5,3\n" * 3 + below)
+    assert table.frame.to_dict(as_series=False) == {
+        "town": ["Bad Ems", "Ulm"] * 3,
+        "mass": [1.5, 2.5] * 3,
+        "speed": [7, 3] * 3,
+    }
+    assert kinds_of(table.notes) == {kind}
+
+
+def test_rows_of_data_are_not_taken_for_units_or_remarks(read):
+    rows = "".join(f"shop {n},{n}\n" for n in range(9))
+    assert read("shop,sum\nthe first,unknown\n" + rows, missing=["unknown"]).frame.height == 10
+    assert read("shop,sum\nthe first,many\n" + rows + "the last,many\n").frame.height == 11
+    with pytest.raises(InputError, match="cut short"):
+        read("town,mass,speed\n" + "Bad Ems,1.5,7\n" * 5 + "Bad Ems,1.")
+
+
+def test_seasons_are_categories_and_months_are_dates(read):
+    rows = "".join(f"{y}-{y % 100 + 1:02},{y}-{y % 100 + 1:02},{y}-01\n" for y in range(2003, 2012))
+    table = read("to 2012,to 2013,month\n" + rows + ",2012-13,2012-01\n")
+    assert list(table.kinds.values()) == ["category", "category", "date"]
+
+
+def test_dates_before_1970(read):
+    table = read("day,n\n1851-10-18,1\n1969-12-31,2\n")
+    assert table.frame["day"].dt.year().to_list() == [1851, 1969]
+
+
+@pytest.mark.parametrize(("word", "encoding"), [("Москва", "cp1251"), ("東京", "shift_jis"), ("a\x9d", "latin-1")])
+def test_other_encodings_are_never_misread_silently(read, word, encoding):
+    content = f"city,n\n{word},1\n{word},2\n".encode(encoding)
+    try:
+        said = read(content).notes[0].command_line_remedy
+    except InputError as error:
+        said = str(error)
+    assert "--encoding" in said
+    table = read(content, encoding=encoding)
+    assert (table.frame["city"][0], kinds_of(table.notes)) == (word, {"encoding"})
+    with pytest.raises(InputError, match="is not UTF-8 text"):
+        read(content, encoding="utf8")
+
+
+def test_an_encoding_that_was_found_is_named(read):
+    assert "UTF-16" in read("a,b\né,1\nè,2\n".encode("utf-16")).notes[0]
+    assert "Windows-1252" in read("a,b\né,1\nè,2\n".encode("cp1252")).notes[0]
+    with pytest.raises(InputError, match="'rot13' is not an encoding"):
+        read("a,b\n1,2\n", encoding="rot13")
+
+
+def test_a_long_field(read):
+    assert read(f'a,b\n1,"{"word " * 40_000}."\n2,x\n').frame["b"].str.len_chars().to_list() == [200_001, 1]
+    assert csv.field_size_limit() < 200_000
+
+
+def test_parquet_text_stored_as_bytes(read):
+    content = io.BytesIO()
+    pl.DataFrame({"town": ["Köln".encode(), None], "hash": [b"\xff", b"\x80"]}).write_parquet(content)
+    table = read(content.getvalue())
+    assert (table.frame.rows(), table.notes[0].columns) == ([("Köln",), (None,)], ("hash",))
+
+
+def test_a_workbook_whose_parts_lie_elsewhere(read):
+    usual, moved = io.BytesIO(), io.BytesIO()
+    pd.DataFrame({"a": [1, 5], "b": ["x", "y"]}).to_excel(usual, index=False, engine="xlsxwriter")
+    with zipfile.ZipFile(usual) as parts, zipfile.ZipFile(moved, "w") as archive:
+        for name in parts.namelist():
+            archive.writestr(name.removeprefix("xl/"), parts.read(name).replace(b"xl/", b""))
+    assert read(moved.getvalue()).frame.rows() == [(1, "x"), (5, "y")]
+
+
+def test_an_xls_file_that_names_a_code_page():
+    frame = read_table(Path(__file__).with_name("code-page-1252.xls")).frame
+    assert frame.to_dict(as_series=False) == {"name": ["ab", "жз"], "x": [1, 2]}

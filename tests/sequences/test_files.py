@@ -7,7 +7,7 @@ import pytest
 
 from infocut import InputError
 from infocut.data import take_excerpts
-from infocut.io import holds_sequences, read_sequence
+from infocut.io import holds_sequences, read_samples, read_sequence
 
 WORDS = ["the", "café", "was,", "by", "then,", "quite", "empty.", '"Well,"', "said", "she;", "in", "1851", "whales"]
 GENERATOR = np.random.default_rng(0)
@@ -176,3 +176,17 @@ def test_wrong_input_is_one_line(run, content, flags, cause):
 def test_a_json_array_is_not_taken_for_prose(run, indent):
     status, _, err = run("scan", written("a.jsonl", json.dumps([{"text": PROSE}] * 5, indent=indent)), *QUICK)
     assert (status, "one whole object" in err) == (2, True)
+
+
+def test_a_gap_in_the_first_json_line():
+    assert read(written("a.jsonl", '{"id": "a", "text": null}\n{"id": "b", "text": "hello"}\n')) == ["hello"]
+    assert read(written("b.jsonl", '{"id": 1, "body": null}\n{"id": 2, "body": "hello"}\n')) == ["hello"]
+
+
+def test_a_named_encoding_is_for_any_text(run):
+    text = "吾輩は猫である。名前はまだ無い。どこで生れたか。\n" * 50
+    assert holds_sequences([written("a.txt", text.encode("shift_jis"))], "shift_jis")
+    assert read("a.txt", encoding="shift_jis") == [text]
+    assert set(read_samples("a.txt", window=5, encoding="shift_jis")._alphabet) == set(text)
+    for flag in ("--sequence", "--window=4", "--header-row=1"):
+        assert "is not ASCII text" in run("scan", "a.txt", "--encoding", "ascii", flag)[2]

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ _PLAIN = str.maketrans("dD,;\"'", "ee    ")
 _MOST_TITLE_LINES, _ROWS_JUDGED, _MOST_ASPECT = 10, 20, 4
 # Room for a few blocks of the tallest lattices.
 _LINES_JUDGED = 2**13
+_CELLS_JUDGED = 1000
 _AS_TABLE = "If each line is a sample, give --header-row 0."
 
 
@@ -55,7 +57,7 @@ class _TextBlocks:
 
 
 def _is_numbers(row: str) -> bool:
-    return all(NUMBER.fullmatch(cell[0]) for cell in _CELL.finditer(row))
+    return all(NUMBER.fullmatch(cell[0]) for cell in islice(_CELL.finditer(row), _CELLS_JUDGED))
 
 
 def _split(lines: Iterable[str]) -> _TextBlocks | None:

@@ -1,14 +1,12 @@
 """Models as .npz files without pickle: `header` is a saved result's JSON, and `weights` the tensors in turn."""
 
 import math
-import zipfile
-import zlib
 from typing import Any
 
 import numpy as np
 
 from infocut.data import Array
-from infocut.runtime import InputError, PathLike, Result, parse_result, require_memory, whole_file
+from infocut.runtime import InputError, MissingExtraError, PathLike, Result, parse_result, require_memory, whole_file
 
 
 def save_model(path: PathLike, header: Result, tensors: list[Array]) -> None:
@@ -21,6 +19,8 @@ def split_weights(weights: Array, shapes: Any) -> list[Array]:
     counts = np.array([math.prod(map(int, shape)) for shape in shapes], dtype=np.int64)
     if weights.shape != (counts.sum(),) or weights.dtype.kind != "f" or not np.isfinite(weights).all():
         raise ValueError("its weights do not fit its network")
+    if not weights.any():
+        raise ValueError("its weights are all zero")
     return [part.reshape(shape) for part, shape in zip(np.split(weights, counts.cumsum()[:-1]), shapes, strict=True)]
 
 
@@ -32,9 +32,10 @@ def load_model(path: PathLike, headers: tuple[type[Result], ...]) -> Any:
             require_memory(2 * sum(each.file_size for each in archive.zip.infolist()), f"Loading {path}", "Free some.")
             text, weights = archive["header"].tobytes(), archive["weights"]
         return parse_result(text, path, headers).restore(weights)
-    except InputError:
+    except (InputError, MissingExtraError, MemoryError):
         raise
-    except (EOFError, OSError, ValueError, NotImplementedError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+    except Exception as error:
+        # A header whose parts disagree can fail anywhere in building its network.
         raise InputError(
             f"{path} is truncated or damaged: {str(error).splitlines()[0][:120] if str(error) else 'it ends early'}."
         ) from None

@@ -70,9 +70,13 @@ def parse_result(text: bytes, path: PathLike, kinds: tuple[type[Result], ...]) -
             "read. Upgrade infocut."
         )
     try:
-        return _decode(saved, kind)
-    except (AttributeError, OverflowError, TypeError, ValueError) as error:
+        with np.errstate(all="ignore"):
+            result = _decode(saved, kind)
+        # Fields that disagree would otherwise fail later, when the result is shown.
+        repr(result)
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged: {error}.") from None
+    return result
 
 
 def _encode(value: Any) -> Any:

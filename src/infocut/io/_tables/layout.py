@@ -98,9 +98,9 @@ class _Layout:
         return self._fitted_header(number, header, start + 1), self._below_units(start + 1)
 
     def _doubt(self, number: int, header: list[str], is_data: bool | None) -> None:
-        """Pixels are often named 0, 1, 2 and so on, but after a label that could as well be data."""
-        n_numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in header)
-        if is_data is None or 1 < n_numbers < 4:
+        """Numbers could as well be data, unless they are a long count such as names pixels."""
+        numbers = [cell for cell in header if NUMBER.fullmatch(cell)]
+        if is_data is None or (len(numbers) > 1 and (len(numbers) < 4 or numbers[0] not in ("0", "1"))):
             remedies = "If it is data, pass header_row=0.", "If it is data, give --header-row 0."
             self.notes.append(remark("header", f"Row {number} was taken for the header.", *remedies))
 

@@ -15,7 +15,8 @@ _UNIT = re.compile(r"[(\[].*|.*[/%^\u00b0\u00b2\u00b3].*|[kmcn\u00b5]?(m|g|s|l|L
 _TOTAL = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
 _YEARS = range(1800, 2200)
 # Of a very wide table, the first columns say enough.
-_COLUMNS_JUDGED, _ROWS_JUDGED = 100, 50
+_COLUMNS_JUDGED = 100
+_ROWS_JUDGED, _ROWS_ABOVE = 50, 5
 
 
 def n_filled(cells: Sequence[str]) -> int:
@@ -58,7 +59,9 @@ class Judge:
 
     def _recurs(self, cells: list[str]) -> list[bool]:
         """For each word in a column whose words repeat, whether it is one of them."""
-        others, found = [row for row in self._rows if row != cells], []
+        # A description may repeat the heading above it.
+        below = self._rows[self._rows.index(cells) :] if cells in self._rows[:_ROWS_ABOVE] else self._rows
+        others, found = [row for row in below if row != cells], []
         for j, cell in enumerate(cells[: len(self._kinds)]):
             column = [row[j] for row in others] if self._kind(cell) == "text" else []
             if cell in column or (self._kinds[j] == "text" and len(set(column)) < len(column)):

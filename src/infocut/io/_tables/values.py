@@ -73,7 +73,8 @@ class TextColumn:
 
     @cached_property
     def _fits(self) -> dict[str, pl.Series]:
-        return {mark: self._digits.str.contains(pattern) for mark, pattern in _NUMBER_PATTERNS.items()}
+        # The digits of other scripts cannot be converted.
+        return {mark: self._digits.str.contains(f"(?-u){pattern}") for mark, pattern in _NUMBER_PATTERNS.items()}
 
     def decimal_evidence(self) -> str | None:
         """The mark, if only one of them reads the whole column."""
