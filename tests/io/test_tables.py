@@ -139,6 +139,11 @@ def test_what_is_ambiguous_is_refused_and_a_flag_settles_it(read, content, messa
     [
         ("", "empty"),
         ("a,b\n", "no rows"),
+        ('{"a": 1, "b": 2}\n' * 3, "holds JSON"),
+        ("<html><table>\n<tr><td>1,2</td></tr>\n", "HTML"),
+        (b"ARROW1\0\0", "Feather"),
+        (b"\xfd7zXZ\0", "Unpack it"),
+        (gzip.compress(b"PAR1", mtime=0), "Unpack it"),
         ("a,b\n" + MANY + "1,2,3\n" + MANY, r"3 field\(s\) in line 32"),
         ("a,b\n" + MANY + "1", r"1 field\(s\) in line 32"),
         ("a,b\n" + MANY + '"1,2\n' + MANY, "line 32 on"),
@@ -200,7 +205,7 @@ def kinds_of(notes):
 def test_an_index_is_left_out_with_a_note(read, tmp_path):
     frame = pd.DataFrame({"a": [5.0, 7, 5, 6], "b": [1.5, 0, 2, 2]})
     again = pd.read_csv(io.StringIO(frame.to_csv()))
-    indices = ([0, 1, 2, 3], [7, 2, 40, 3], list("wxyz"), [0.5, 1, 1.5, 2])
+    indices = ([0, 1, 2, 3], [7, 2, 40, 3], list("wxyz"), [0.5, 1, 1.5, 2], [[0, 0, 1, 1], [0, 1, 0, 1]])
     for text in (*(frame.set_axis(index).to_csv() for index in indices), again.to_csv()):
         table = read(text)
         assert (table.frame.columns, kinds_of(table.notes)) == (["a", "b"], {"index"})
@@ -228,7 +233,7 @@ def test_a_table_without_a_header_keeps_every_row(read, rows):
 
 
 def test_a_header_that_could_be_data_names_the_flag(read):
-    for rows in ("Ann,Ulm\nBob,Rome\nCy,Oslo\n", "land,2019,2020\nPeru,5,7\nChad,3,1\n"):
+    for rows in ("Ann,Ulm\nBob,Rome\nCy,Oslo\n", "land,2019,2020\nPeru,5,7\nChad,3,1\n", "c. 7,3\n8,1\n9,5\n"):
         table = read(rows)
         assert table.frame.height == 2
         assert "--header-row 0" in table.notes[0].command_line_remedy
@@ -329,3 +334,8 @@ def test_a_workbook_whose_parts_lie_elsewhere(read):
 def test_an_xls_file_that_names_a_code_page():
     frame = read_table(Path(__file__).with_name("code-page-1252.xls")).frame
     assert frame.to_dict(as_series=False) == {"name": ["ab", "жз"], "x": [1, 2]}
+
+
+def test_labels_in_other_unicode_forms_are_merged(read):
+    table = read("town,n\n" + "São Paulo,1\n" * 2 + "São\xa0Paulo,2\n\uff33ão Paulo,3\n")
+    assert (table.frame["town"].to_list(), kinds_of(table.notes)) == (["São Paulo"] * 4, {"case"})

@@ -180,7 +180,7 @@ def test_a_json_array_is_not_taken_for_prose(run, indent):
 
 def test_a_gap_in_the_first_json_line():
     assert read(written("a.jsonl", '{"id": "a", "text": null}\n{"id": "b", "text": "hello"}\n')) == ["hello"]
-    assert read(written("b.jsonl", '{"id": 1, "body": null}\n{"id": 2, "body": "hello"}\n')) == ["hello"]
+    assert read(written("b.jsonl", '{"id": 1, "body": null}\n{}\n{"id": 2, "body": "hello"}\n')) == ["hello"]
 
 
 def test_a_named_encoding_is_for_any_text(run):

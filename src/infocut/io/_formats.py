@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 from typing import BinaryIO
 
-from infocut.io._images import IMAGE_MAGIC
+from infocut.io._images import IMAGE_MAGIC, is_image_name
 from infocut.io._streams import naming
 from infocut.runtime import InputError
 
@@ -29,6 +29,13 @@ _SIGNATURES = {
     b"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46": "torch",
     **dict.fromkeys((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), "tiff"),
 }
+# Formats that are not read, and would otherwise be called text in an unknown encoding.
+_REFUSALS = {
+    rb"CDF[\x01\x02\x05]": "is classic NetCDF. Convert it to NetCDF-4, as with `nccopy -k nc4`.",
+    rb"\x80[\x00-\x05]": "looks like a pickle, and infocut never unpickles. Save it as .npy or a table.",
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": "is compressed, but not with gzip. Unpack it first.",
+    rb"ARROW1": "is an Arrow or Feather file. Save it as Parquet.",
+}
 
 
 def storage_of(path: Path) -> str:
@@ -39,16 +46,19 @@ def storage_of(path: Path) -> str:
             raise InputError(f"{path} is not a regular file. Save it to one, or pipe it in and give - as its name.")
         with path.open("rb") as stream:
             start = stream.read(_OPENING_BYTES)
-            kind = next((name for signature, name in _SIGNATURES.items() if start.startswith(signature)), "text")
+            kind = _signed_kind(start)
             if kind in ("text", "idx") and _has_user_block(stream, path.stat().st_size):
                 return "hdf5"
         if not start:
             raise InputError(f"{path} is empty.")
-        if IMAGE_MAGIC.match(start):
+        if IMAGE_MAGIC.match(start) or (kind == "text" and is_image_name(path)):
             return "image"
         if kind == "gzip":
             with gzip.open(path) as unzipped:
-                return "gzip" if unzipped.read(2) == b"\0\0" else "gzipped text"
+                inner = _signed_kind(unzipped.read(_OPENING_BYTES))
+            if inner not in ("idx", "text"):
+                raise InputError(f"{path} is gzipped, which only text and IDX files may be. Unpack it first.")
+            return "gzip" if inner == "idx" else "gzipped text"
         if kind == "npz":
             with zipfile.ZipFile(path) as archive:
                 members = set(archive.namelist())
@@ -57,11 +67,14 @@ def storage_of(path: Path) -> str:
             return "workbook" if any(map(_WORKBOOK_PART.fullmatch, members)) else "npz"
         if any(signature.startswith(start) for signature in _SIGNATURES if len(start) < len(signature)):
             raise EOFError
-        if start.startswith((b"CDF\1", b"CDF\2", b"CDF\5")):
-            raise InputError(f"{path} is classic NetCDF. Convert it to NetCDF-4, as with `nccopy -k nc4`.")
-        if kind == "text" and start.startswith(b"\x80"):
-            raise InputError(f"{path} looks like a pickle, and infocut never unpickles. Save it as .npy or a table.")
+        for signature, refusal in _REFUSALS.items() if kind == "text" else ():
+            if re.match(signature, start):
+                raise InputError(f"{path} {refusal}")
     return kind
+
+
+def _signed_kind(start: bytes) -> str:
+    return next((name for signature, name in _SIGNATURES.items() if start.startswith(signature)), "text")
 
 
 def _has_user_block(stream: BinaryIO, n_bytes: int) -> bool:

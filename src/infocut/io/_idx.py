@@ -37,5 +37,7 @@ def open_idx(path: Path, *, is_gzipped: bool) -> Samples:
 def _read_header(stream: Stream, name: str) -> tuple[np.dtype[Any], tuple[int, ...]]:
     zero, type_code, n_axes = struct.unpack(">HBB", read_exactly(stream, 4))
     if zero != 0 or type_code not in _TYPES:
-        raise InputError(f"{name} does not hold IDX data. If it is an archive, unpack it first.")
+        raise InputError(
+            f"{name} does not hold IDX data. Unpack an archive, and save a .mat file as version 5 or later."
+        )
     return np.dtype(_TYPES[type_code]), struct.unpack(f">{n_axes}I", read_exactly(stream, 4 * n_axes))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from infocut.data import Array
-from infocut.runtime import InputError, MissingExtraError, PathLike, Result, parse_result, require_memory, whole_file
+from infocut.runtime import PathLike, Result, whole_file
 
 
 def save_model(path: PathLike, header: Result, tensors: list[Array]) -> None:
@@ -22,20 +22,3 @@ def split_weights(weights: Array, shapes: Any) -> list[Array]:
     if not weights.any():
         raise ValueError("its weights are all zero")
     return [part.reshape(shape) for part, shape in zip(np.split(weights, counts.cumsum()[:-1]), shapes, strict=True)]
-
-
-def load_model(path: PathLike, headers: tuple[type[Result], ...]) -> Any:
-    try:
-        with np.load(path, allow_pickle=False) as archive:
-            if sorted(archive.files) != ["header", "weights"]:
-                raise InputError(f"{path} is not a saved infocut model. Open data with infocut.io.read_samples.")
-            require_memory(2 * sum(each.file_size for each in archive.zip.infolist()), f"Loading {path}", "Free some.")
-            text, weights = archive["header"].tobytes(), archive["weights"]
-        return parse_result(text, path, headers).restore(weights)
-    except (InputError, MissingExtraError, MemoryError):
-        raise
-    except Exception as error:
-        # A header whose parts disagree can fail anywhere in building its network.
-        raise InputError(
-            f"{path} is truncated or damaged: {str(error).splitlines()[0][:120] if str(error) else 'it ends early'}."
-        ) from None

@@ -61,8 +61,8 @@ def parse_result(text: bytes, path: PathLike, kinds: tuple[type[Result], ...]) -
         saved = json.loads(text)
     except (ValueError, RecursionError):
         raise InputError(f"{path} is not a saved infocut result: it is not complete JSON.") from None
-    if not isinstance(saved, dict) or not isinstance(saved.get("format"), int):
-        raise InputError(f"{path} is not a saved infocut result: it has no format number.")
+    if not isinstance(saved, dict) or not isinstance(saved.get("format"), int) or not saved.get("kind"):
+        raise InputError(f"{path} is not a saved infocut result: it has no format number, or no kind.")
     kind = next((kind for kind in kinds if kind.__name__ == saved.get("kind")), None)
     if saved["format"] > FORMAT or kind is None:
         raise InputError(

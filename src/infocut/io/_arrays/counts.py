@@ -16,7 +16,7 @@ from infocut.runtime import InputError, remark
 
 MAX_SHOTS = 2**27
 _OUTCOME = re.compile(r"0x[0-9a-fA-F]+|0b[01]+|[01][01 ]+")
-_COUNTS = re.compile(rf"""\{{\s*["']({_OUTCOME.pattern})["']\s*:\s*([-\d]|"\d+"|null|NaN|Infinity)""")
+_COUNTS = re.compile(rf"""\{{\s*["']({_OUTCOME.pattern})["']\s*:\s*([-\d"]|null|NaN|Infinity)""")
 _WIDTH_FIELDS = ("memory_slots", "num_bits", "num_clbits", "num_qubits", "n_qubits", "width")
 _NOTE = remark(
     "counts",

@@ -43,8 +43,8 @@ def json_pieces(stream: TextIO, field: str | None, name: str, notes: list[Note])
         n_found += 1
         yield from pieces_of(_as_content(record[field], f"{name}, line {number:,}: field {field!r}"))
     if n_lacking and not n_found:
-        place = "any field" if field is None else f"a field {field!r}"
-        raise InputError(f"{name} has nothing in {place}. Its fields are {first_few(list(map(repr, fields)))}.")
+        lack = "no text or list in any field" if field is None else f"nothing in a field {field!r}"
+        raise InputError(f"{name} has {lack}. Its fields are {first_few(list(map(repr, fields)))}.")
     if n_lacking:
         notes.append(warning("no-field", f"{n_lacking:,} lines of {name} have no {field!r}, and were passed over."))
 
@@ -64,15 +64,13 @@ def _parsed(line: str, place: str) -> dict[str, Any]:
 
 
 def _only_field(record: dict[str, Any], name: str) -> str | None:
-    """None if a gap in this line may hide the field."""
+    """None if this line has a gap there."""
     if "text" in record:
         return "text"
     fields = [key for key, value in record.items() if isinstance(value, str | list)]
-    if not fields and None in record.values():
-        return None
-    if len(fields) != 1:
+    if len(fields) > 1:
         raise InputError(f"{name} has the fields {first_few(list(map(repr, record)))}. Name one with --field.")
-    return fields[0]
+    return fields[0] if fields else None
 
 
 def _as_content(value: Any, place: str) -> Document:

@@ -87,22 +87,15 @@ class _Layout:
         if start:
             self.notes.append(remark("title-rows", f"Passed over {start} row(s) above the table.", *_HEADER_REMEDIES))
         number, cells = self.opening[start]
-        is_data = header_row == 0 or (header_row is None and not names and self.judge.is_data(cells))
-        if is_data:
+        if header_row == 0 or (header_row is None and not names and self.judge.is_data(cells)):
             remedies = "If there is one, pass header_row.", "If there is one, give --header-row."
             self.notes.append(warning("no-header", "There is no header, so columns are named by number.", *remedies))
             return [""] * self.width, start
         header = names or [cell.strip() for cell in cells]
-        if header_row is None and not names and not self.judge.has_no_values(cells):
-            self._doubt(number, header, is_data)
-        return self._fitted_header(number, header, start + 1), self._below_units(start + 1)
-
-    def _doubt(self, number: int, header: list[str], is_data: bool | None) -> None:
-        """Numbers could as well be data, unless they are a long count such as names pixels."""
-        numbers = [cell for cell in header if NUMBER.fullmatch(cell)]
-        if is_data is None or (len(numbers) > 1 and (len(numbers) < 4 or numbers[0] not in ("0", "1"))):
+        if header_row is None and not names and self.judge.could_be_data(cells):
             remedies = "If it is data, pass header_row=0.", "If it is data, give --header-row 0."
             self.notes.append(remark("header", f"Row {number} was taken for the header.", *remedies))
+        return self._fitted_header(number, header, start + 1), self._below_units(start + 1)
 
     def _comments_above(self) -> tuple[int, list[str]]:
         """The rows up to the last opening comment that is wider than the table, and the names if it gives them.

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import takewhile
 from pathlib import Path
 
 import polars as pl
@@ -21,6 +22,7 @@ from infocut.runtime import InputError, Note, remark, tidy
 KINDS = ("number", "category", "date")
 # What pandas calls an index without a name: in Parquet, and after reading its own CSV back.
 _INDEX_NAME = re.compile(r"__index_level_\d+__|Unnamed: 0(\.\d+)?")
+_MARKUP = re.compile(r'\s*((\[\s*)?\{\s*"|<(\?xml|!doctype|html|table)\b)', re.IGNORECASE)
 _INDEX_NOTE = remark(
     "index",
     "Left out, since it is the index that pandas or R saves with a table.",
@@ -101,18 +103,27 @@ def _read_columns(
         rows = sheet_rows(path, sheet, notes)
     elif file_format in ("text", "gzipped text"):
         text = read_text(path, encoding, notes)
+        if _MARKUP.match(text):
+            raise InputError(f"{path} holds JSON, HTML or XML, and not rows of a table. Save it as CSV or Parquet.")
         separator = conventions.separator or cells.find_separator(text)
         rows, conventions = cells.split_rows(text, separator, str(path)), replace(conventions, separator=separator)
     else:
-        raise InputError(f"{path} is not a CSV, TSV, Parquet or XLSX file.")
+        raise InputError(f"{path} is not a CSV, TSV, Parquet or XLSX file. If it is an archive, unpack it first.")
     return layout.read_body(rows, str(path), header_row, conventions.missing, notes), conventions
 
 
 def _indices(columns: list[pl.Series]) -> set[int]:
     found = {j for j, column in enumerate(columns) if _INDEX_NAME.fullmatch(column.name)}
-    if len(columns) > 1 and not columns[0].name and columns[1].name and _labels_rows(columns[0]):
-        found.add(0)
+    unnamed = list(takewhile(lambda column: not column.name, columns))
+    if 0 < len(unnamed) < len(columns) and (_is_grouped if len(unnamed) > 1 else _labels_rows)(columns[0]):
+        found.update(range(len(unnamed)))
     return found if len(found) < len(columns) else set()
+
+
+def _is_grouped(column: pl.Series) -> bool:
+    """The outer level of an index has each label in one run of rows. A workbook shows it only once."""
+    labels = column.filter(column.cast(pl.String) != "")
+    return bool(labels.rle().len() == labels.n_unique() <= len(column) / 2)
 
 
 def _labels_rows(column: pl.Series) -> bool:

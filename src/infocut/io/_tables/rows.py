@@ -9,7 +9,7 @@ from infocut.io._tables.values import gap_spellings
 from infocut.io._text import NUMBER
 
 Kind = Literal["gap", "number", "date", "text"]
-_DECORATION = re.compile(r"[\s$\u20ac\u00a3\u00a5%()'\u2019]")
+_DECORATION = re.compile(r"[\s$\u20ac\u00a3\u00a5%()'\u2019]|-$")
 _DATE = re.compile(r"\d+[-/:]\d[-+/:.\d TZAPM]*|\d+[- ][A-Za-z]{3}[- ]\d+")
 _UNIT = re.compile(r"[(\[].*|.*[/%^\u00b0\u00b2\u00b3].*|[kmcn\u00b5]?(m|g|s|l|L|Hz|V|W|Pa|N|J)|K|h|min|years?|days?")
 _TOTAL = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
@@ -78,8 +78,14 @@ class Judge:
         if len(numbers) > n_filled(cells) / 2:
             return True
         if fits:
-            return all(fits)
+            return all(fits) or (any(fits) and is_label)
         return is_label if recurs else None
+
+    def could_be_data(self, cells: list[str]) -> bool:
+        """Of a header. Numbers are doubtful names, unless they are a long count such as pixels have."""
+        numbers = [cell.strip() for cell in cells if NUMBER.fullmatch(cell.strip())]
+        is_count = len(numbers) > 3 and numbers[0] in ("0", "1")
+        return self.is_data(cells) is None or (any(self._over_values(cells)) and not is_count)
 
     def has_no_values(self, cells: list[str]) -> bool:
         """Words, and only words, where the columns hold numbers or dates."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from unicodedata import normalize
 
 import polars as pl
 
@@ -147,11 +148,15 @@ class TextColumn:
         raise InputError(f"{self.locate(at)}: {self.text[at]!r} may put the day or the month first. Give --date-order.")
 
     def as_categories(self) -> pl.Series:
-        lower = self.text.str.to_lowercase()
+        # Text pasted from elsewhere has no-break spaces, full-width letters or accents apart from their letters.
+        unusual = self.text.filter(self.text.str.contains(r"[^\x00-\x7f]")).unique()
+        plain = self.text.replace(unusual, pl.Series([normalize("NFKC", each) for each in unusual], dtype=pl.String))
+        lower = plain.str.to_lowercase()
         # Case can matter in short codes, such as the genotypes Aa and aa.
-        merged = lower.zip_with((self.text.str.len_chars() > 2) | lower.is_in(["no", "y", "n"]), self.text)
+        merged = lower.zip_with((self.text.str.len_chars() > 2) | lower.is_in(["no", "y", "n"]), plain)
         if self.text.n_unique() > merged.n_unique():
-            self.notes.append(remark("case", "Merged labels that differ only in letter case.").about(self.raw.name))
+            cause = "Merged labels that differ only in letter case or Unicode form."
+            self.notes.append(remark("case", cause).about(self.raw.name))
         # The commonest spelling stands for the others.
         counted = pl.DataFrame({"key": merged, "label": self.text}).drop_nulls().group_by("key", "label").len()
         chosen = counted.sort(["len", "label"], descending=True).unique("key", keep="first")

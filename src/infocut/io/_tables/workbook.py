@@ -44,16 +44,24 @@ def sheet_rows(path: Path, sheet: str | None, notes: list[Note]) -> Iterator[Row
         # The class of a Rust panic cannot be imported.
         if not isinstance(error, fastexcel.FastExcelError) and type(error).__name__ != "PanicException":
             raise
-        raise InputError(f"{path} is damaged or locked, or is no workbook. Save it again as XLSX or CSV.") from None
+        raise InputError(
+            f"{path} is damaged, locked or too large, or is no workbook. Save it as XLSX or CSV."
+        ) from None
     columns = []
     for text, number in zip(as_text, as_numbers, strict=True):
+        if text.null_count() == len(text):
+            continue
         # As text, a number is rounded to nine decimals.
         is_rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
         columns.append(number.cast(pl.String).zip_with(is_rounded, text.str.replace_all("\0", "")).fill_null(""))
     if (n_filled := sum(each.height > 0 for each in sheets)) > 1:
         cause = f"Read sheet {largest.name!r}, the largest of {n_filled}."
         notes.append(remark("sheet", cause, "Choose with sheet=.", "Choose another with --sheet."))
-    return enumerate(map(list, pl.DataFrame(columns).iter_rows()), start=1)
+    if not columns:
+        return iter(())
+    cells = pl.DataFrame(columns)
+    filled = cells.select(pl.any_horizontal(pl.all() != "")).to_series().arg_true()
+    return zip(filled + 1, map(list, cells[filled].iter_rows()), strict=True)
 
 
 def _require_compact(path: Path) -> None:
