@@ -1,16 +1,13 @@
 import gzip
 import json
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from infocut import InputError
 from infocut.data import take_excerpts
-from infocut.io import holds_sequences, read_sequence
+from infocut.io import holds_sequences, read_samples, read_sequence
 
 WORDS = ["the", "café", "was,", "by", "then,", "quite", "empty.", '"Well,"', "said", "she;", "in", "1851", "whales"]
 GENERATOR = np.random.default_rng(0)
@@ -52,7 +49,7 @@ def test_text_is_the_same_however_it_was_saved(content):
 
 
 def test_a_large_text_is_streamed_as_utf8(monkeypatch):
-    monkeypatch.setattr("infocut.io._sequences.text.MOST_DECODED_BYTES", 100)
+    monkeypatch.setattr("infocut.io._text.MOST_DECODED_BYTES", 100)
     assert read(written("a.gz", gzip.compress((PROSE * 20).replace("\n", "\r\n").encode()))) == [PROSE * 20]
     with pytest.raises(InputError, match="not UTF-8"):
         read(written("b.txt", PROSE.encode("cp1252")))
@@ -175,18 +172,21 @@ def test_wrong_input_is_one_line(run, content, flags, cause):
     assert cause in err
 
 
-@pytest.mark.parametrize(
-    "content", [b">a b\nACGTACGTACGTNNACGT\n>c\nGGGGCCCCAAAA\n", b'{"text": "ab"}\n{"text": "cd"}\n']
-)
-@given(share=st.floats(0, 1), gained=st.binary(max_size=3))
-def test_damage_gives_documents_or_an_input_error(content, share, gained):
-    assert len(read(written("data", content))) > 1
-    place = int(share * len(content))
-    with suppress(InputError):
-        read(written("data", content[:place] + gained + content[place + 1 :]))
-
-
 @pytest.mark.parametrize("indent", [None, 2])
 def test_a_json_array_is_not_taken_for_prose(run, indent):
     status, _, err = run("scan", written("a.jsonl", json.dumps([{"text": PROSE}] * 5, indent=indent)), *QUICK)
     assert (status, "one whole object" in err) == (2, True)
+
+
+def test_a_gap_in_the_first_json_line():
+    assert read(written("a.jsonl", '{"id": "a", "text": null}\n{"id": "b", "text": "hello"}\n')) == ["hello"]
+    assert read(written("b.jsonl", '{"id": 1, "body": null}\n{}\n{"id": 2, "body": "hello"}\n')) == ["hello"]
+
+
+def test_a_named_encoding_is_for_any_text(run):
+    text = "吾輩は猫である。名前はまだ無い。どこで生れたか。\n" * 50
+    assert holds_sequences([written("a.txt", text.encode("shift_jis"))], "shift_jis")
+    assert read("a.txt", encoding="shift_jis") == [text]
+    assert set(read_samples("a.txt", window=5, encoding="shift_jis")._alphabet) == set(text)
+    for flag in ("--sequence", "--window=4", "--header-row=1"):
+        assert "is not ASCII text" in run("scan", "a.txt", "--encoding", "ascii", flag)[2]

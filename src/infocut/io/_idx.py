@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from infocut.data import Array, Samples, require_samples
-from infocut.io._streams import Stream, naming, read_exactly, read_rows, require_plausible
+from infocut.io._streams import Stream, naming, read_exactly, read_rows, require_plausible, watched
 from infocut.runtime import InputError
 
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
@@ -31,11 +31,13 @@ def open_idx(path: Path, *, is_gzipped: bool) -> Samples:
             _read_header(stream, name)
             yield from read_rows(stream, dtype, shape, name)
 
-    return Samples(read, shape[0], shape[1:], source=name)
+    return Samples(watched(read, path), shape[0], shape[1:], source=name)
 
 
 def _read_header(stream: Stream, name: str) -> tuple[np.dtype[Any], tuple[int, ...]]:
     zero, type_code, n_axes = struct.unpack(">HBB", read_exactly(stream, 4))
     if zero != 0 or type_code not in _TYPES:
-        raise InputError(f"{name} does not hold IDX data. If it is an archive, unpack it first.")
+        raise InputError(
+            f"{name} does not hold IDX data. Unpack an archive, and save a .mat file as version 5 or later."
+        )
     return np.dtype(_TYPES[type_code]), struct.unpack(f">{n_axes}I", read_exactly(stream, 4 * n_axes))

@@ -1,8 +1,8 @@
 """Reading saved results."""
 
-from pathlib import Path
 from typing import Any
 
+from infocut.io._paths import input_path
 from infocut.io._streams import naming
 from infocut.runtime import Estimate, PathLike, load_result
 
@@ -10,16 +10,18 @@ from infocut.runtime import Estimate, PathLike, load_result
 def load(path: PathLike) -> Any:
     """Read a result or a model that its `save` method, or a command's ``--output`` or ``--json``, wrote."""
     # Reading a table must not wait for every job to be imported.
-    from infocut.measures import IndependenceTest
+    from infocut.measures import IndependenceTest, LagSearch, TransferEntropy
     from infocut.networks import Design, SupervisedTraining, Training, load_network
     from infocut.scaling import Comparison, ScalingCurve
     from infocut.selection import MIMatrix, Ranking, Selection
     from infocut.study.results import Reproduction
 
-    with naming(str(path)), Path(path).open("rb") as stream:
+    path = input_path(path)
+    with naming(str(path)), path.open("rb") as stream:
         is_archive = stream.read(2) == b"PK"
     if is_archive:
         return load_network(path)
     of_networks = (Design, Training, SupervisedTraining)
+    of_pairs = (Estimate, IndependenceTest, TransferEntropy, LagSearch)
     of_scans = (ScalingCurve, Comparison, Reproduction)
-    return load_result(path, (Estimate, IndependenceTest, MIMatrix, Ranking, Selection, *of_scans, *of_networks))
+    return load_result(path, (*of_pairs, MIMatrix, Ranking, Selection, *of_scans, *of_networks))

@@ -1,13 +1,12 @@
 """Models as .npz files without pickle: `header` is a saved result's JSON, and `weights` the tensors in turn."""
 
-import zipfile
-import zlib
+import math
 from typing import Any
 
 import numpy as np
 
 from infocut.data import Array
-from infocut.runtime import InputError, PathLike, Result, parse_result, require_memory, whole_file
+from infocut.runtime import PathLike, Result, whole_file
 
 
 def save_model(path: PathLike, header: Result, tensors: list[Array]) -> None:
@@ -17,23 +16,9 @@ def save_model(path: PathLike, header: Result, tensors: list[Array]) -> None:
 
 
 def split_weights(weights: Array, shapes: Any) -> list[Array]:
-    counts = np.array([np.prod(shape) for shape in shapes])
+    counts = np.array([math.prod(map(int, shape)) for shape in shapes], dtype=np.int64)
     if weights.shape != (counts.sum(),) or weights.dtype.kind != "f" or not np.isfinite(weights).all():
         raise ValueError("its weights do not fit its network")
+    if not weights.any():
+        raise ValueError("its weights are all zero")
     return [part.reshape(shape) for part, shape in zip(np.split(weights, counts.cumsum()[:-1]), shapes, strict=True)]
-
-
-def load_model(path: PathLike, headers: tuple[type[Result], ...]) -> Any:
-    try:
-        with np.load(path, allow_pickle=False) as archive:
-            if sorted(archive.files) != ["header", "weights"]:
-                raise InputError(f"{path} is not a saved infocut model. Open data with infocut.io.read_samples.")
-            require_memory(2 * sum(each.file_size for each in archive.zip.infolist()), f"Loading {path}", "Free some.")
-            text, weights = archive["header"].tobytes(), archive["weights"]
-        return parse_result(text, path, headers).restore(weights)
-    except InputError:
-        raise
-    except (EOFError, OSError, ValueError, NotImplementedError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(
-            f"{path} is truncated or damaged: {str(error).splitlines()[0][:120] if str(error) else 'it ends early'}."
-        ) from None

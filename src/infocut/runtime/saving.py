@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import math
+import os
 import types
 import typing
 from collections.abc import Mapping
@@ -50,7 +51,7 @@ class Result(Record):
 
 def load_result(path: PathLike, kinds: tuple[type[Result], ...]) -> Any:
     try:
-        return parse_result(Path(path).read_bytes(), path, kinds)
+        return parse_result(Path(os.fspath(path)).read_bytes(), path, kinds)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
 
@@ -60,8 +61,8 @@ def parse_result(text: bytes, path: PathLike, kinds: tuple[type[Result], ...]) -
         saved = json.loads(text)
     except (ValueError, RecursionError):
         raise InputError(f"{path} is not a saved infocut result: it is not complete JSON.") from None
-    if not isinstance(saved, dict) or not isinstance(saved.get("format"), int):
-        raise InputError(f"{path} is not a saved infocut result: it has no format number.")
+    if not isinstance(saved, dict) or not isinstance(saved.get("format"), int) or not saved.get("kind"):
+        raise InputError(f"{path} is not a saved infocut result: it has no format number, or no kind.")
     kind = next((kind for kind in kinds if kind.__name__ == saved.get("kind")), None)
     if saved["format"] > FORMAT or kind is None:
         raise InputError(
@@ -69,9 +70,13 @@ def parse_result(text: bytes, path: PathLike, kinds: tuple[type[Result], ...]) -
             "read. Upgrade infocut."
         )
     try:
-        return _decode(saved, kind)
-    except (AttributeError, OverflowError, TypeError, ValueError) as error:
+        with np.errstate(all="ignore"):
+            result = _decode(saved, kind)
+        # Fields that disagree would otherwise fail later, when the result is shown.
+        repr(result)
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged: {error}.") from None
+    return result
 
 
 def _encode(value: Any) -> Any:
