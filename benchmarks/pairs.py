@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 from joblib import Parallel, delayed
 from scipy.spatial.distance import cdist
+from sklearn.decomposition import PCA
 from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
 
 import infocut
-from benchmarks.common import header, peak_megabytes, row, timed
+from benchmarks.common import header, peak_megabytes, row, shared_arrays, timed
 from infocut.estimators import KSG, Gaussian
 from infocut.estimators._names import BY_NAME
 
@@ -69,3 +70,28 @@ def speed():
         row(name, peer_name, f"{theirs:.1f}", f"{ours:.2f}", f"{theirs / ours:.1f}")
     peaks = [peak_megabytes(infocut.mutual_information, x[:n], y[:n]) for n in (100_000, 1_000_000)]
     print(f"\nPeak memory for one pair: {peaks[0]} MB at 100,000 rows, and {peaks[1]} MB at 1,000,000.")
+
+
+def wide():
+    header("x", "y", "Rows", "Nats", "Estimator", "Seconds")
+    data, rng = shared_arrays("mnist.npz"), np.random.default_rng(0)
+    images, digits = data["images"], data["labels"]
+    pixels = images.reshape(len(images), -1)
+
+    def components(part, n, count):
+        return PCA(count, random_state=0).fit_transform(part[:n].reshape(n, -1).astype(np.float32))
+
+    top, bottom = components(images[:, :14], 5000, 32), components(images[:, 14:], 5000, 32)
+    for x_name, y_name, x, y in (
+        ("Pixels", "Digit", pixels[:10_000], digits[:10_000]),
+        ("Pixels", "Digit", pixels, digits),
+        ("64 components", "Digit", components(images, 500, 64), digits[:500]),
+        ("Pixels", "Shuffled digit", pixels[:10_000], rng.permutation(digits[:10_000])),
+        ("64 components", "Shuffled digit", components(images, 500, 64), rng.permutation(digits[:500])),
+        ("Top half, 32 components", "Its bottom half", top, bottom),
+        ("Top half, 32 components", "Another's bottom half", top, rng.permutation(bottom)),
+        ("Top half, pixels", "Another's bottom half", images[:5000, :14], rng.permutation(images[:5000, 14:])),
+    ):
+        estimate, seconds = timed(infocut.mutual_information, x, y)
+        value = f"{estimate.nats:z.4f} ± {estimate.stderr:.4f}"
+        row(x_name, y_name, f"{len(x):,}", value, estimate.estimator, f"{seconds:.1f}")

@@ -23,6 +23,7 @@ _COMMANDS = {
     "mi": ("_mi", "Measure the MI between two columns of a table."),
     "rank": ("_rank", "Rank a table's columns by their MI with a target."),
     "select": ("_select", "Choose a few columns that together say much about a target."),
+    "lags": ("_lags", "Find which columns of a time series lead a target, and by how many steps."),
     "design": ("_networks", "Find an MPS order or a tree that fits the data's MI."),
     "train": ("_networks", "Train a Born machine, a classifier or a regressor."),
     "sample": ("_models", "Draw samples from a Born machine."),

@@ -8,8 +8,8 @@ import click
 from infocut.cli import _tables
 from infocut.cli._options import scheduler_option
 from infocut.cli._output import check_outputs, csv_option, deliver, output_options, report_option
-from infocut.runtime import on_cluster
-from infocut.selection import mutual_information_matrix, rank_features
+from infocut.runtime import on_cluster, remark
+from infocut.selection import MOST_MATRIX_COLUMNS, mutual_information_matrix, rank_features
 
 _MATRIX_IN_REPORT = 12
 
@@ -18,11 +18,12 @@ _MATRIX_IN_REPORT = 12
 @click.argument("path", metavar="TABLE")
 @_tables.target_option
 @_tables.given_option
+@_tables.row_options
 @_tables.drop_option
 @click.option("--pvalues", is_flag=True, help="Add p-values, and q-values for false-discovery control.")
 @click.option(
     "--matrix",
-    type=click.IntRange(min=0),
+    type=click.IntRange(0, MOST_MATRIX_COLUMNS),
     metavar="N",
     help=f"Also measure the best N columns against each other (with --report, {_MATRIX_IN_REPORT} by default).",
 )
@@ -38,7 +39,7 @@ def rank(path: str, **options: Any) -> None:
     check_outputs(options, [path])
     table = _tables.open_table(path, options)
     features, target, arguments = _tables.split_target(table, options)
-    given = list(dict.fromkeys(map(table.find, options["given"])))
+    given = _tables.columns_named(table, options["given"])
     with on_cluster(options["scheduler"]):
         ranking = rank_features(
             features,
@@ -51,5 +52,8 @@ def rank(path: str, **options: Any) -> None:
     n_compared = _MATRIX_IN_REPORT * bool(options["report"]) if options["matrix"] is None else options["matrix"]
     if len(best := list(ranking.names[:n_compared])) > 1:
         declared = {name: False for name in best if name in arguments["discrete"]}
-        ranking = replace(ranking, matrix=mutual_information_matrix(features[best], discrete=declared))
+        matrix = mutual_information_matrix(features[best], discrete=declared)
+        if options["group"] or options["weight"]:
+            matrix = replace(matrix, notes=(*matrix.notes, remark("plain-rows", "It allows for no groups or weights.")))
+        ranking = replace(ranking, matrix=matrix)
     deliver(_tables.about_table(ranking, table, given=", ".join(given) or None), options)

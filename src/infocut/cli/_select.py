@@ -17,6 +17,7 @@ from infocut.selection import CRITERIA, select_features
 )
 @click.option("--criterion", type=click.Choice(CRITERIA, case_sensitive=False), default="mrmr", help="Default: mrmr.")
 @click.option("--include", multiple=True, metavar="COLUMN", help="Take a column first. Repeatable.")
+@_tables.row_options
 @_tables.drop_option
 @_tables.jobs_option
 @_tables.table_options

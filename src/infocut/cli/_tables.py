@@ -31,7 +31,14 @@ type_options = together(
     date_option,
 )
 table_options = together(format_options, type_options)
-target_option = click.option("--target", "-t", required=True, metavar="COLUMN", help="The column to predict.")
+target_option = click.option(
+    "--target", "-t", required=True, multiple=True, metavar="COLUMN", help="The column to predict. Repeatable."
+)
+row_options = together(
+    click.option("--group", metavar="COLUMN", help="Rows with the same value here, such as a patient, are alike."),
+    click.option("--weight", metavar="COLUMN", help="Each row's weight. Whole numbers count repeats."),
+    click.option("--keep-gaps", is_flag=True, help="Count a gap as a value, and drop no row for one."),
+)
 given_option = click.option("--given", multiple=True, metavar="COLUMN", help="Condition on a column. Repeatable.")
 seed_option = click.option("--seed", type=click.IntRange(min=0), default=0, help="For all that is random (default 0).")
 jobs_option = click.option(
@@ -65,17 +72,35 @@ def declared_numbers(table: Table, options: dict[str, Any]) -> dict[str, bool]:
     return {table.find(name): False for name, kind in _types(options).items() if kind == "number"}
 
 
+def columns_named(table: Table, names: Sequence[str | None]) -> list[str]:
+    return list(dict.fromkeys(table.find(name) for name in names if name))
+
+
+def row_arguments(table: Table, options: dict[str, Any]) -> dict[str, Any]:
+    """What `row_options` ask for."""
+    groups, weights = (
+        table.frame[table.find(options[flag])] if options[flag] else None for flag in ("group", "weight")
+    )
+    if weights is not None and (table.kinds[weights.name] != "number" or weights.null_count() or (weights < 0).any()):
+        raise InputError(f"The weights in {weights.name!r} must be numbers, with none missing or negative.")
+    return {"groups": groups, "weights": weights, "missing": "keep" if options["keep_gaps"] else "drop"}
+
+
 def split_target(table: Table, options: dict[str, Any]) -> tuple[Any, Any, dict[str, Any]]:
-    """The features, the target, and the arguments that ranking and selection share."""
-    target, given = table.find(options["target"]), [table.find(name) for name in options.get("given", ())]
+    """The features, the targets, and the arguments that ranking and selection share."""
+    targets, others = (
+        columns_named(table, options["target"]),
+        columns_named(table, [*options.get("given", ()), options["group"], options["weight"]]),
+    )
     # Indexing takes names as they are, where polars' select and drop would read some as patterns.
-    names = [name for name in table.frame.columns if name != target and name not in given]
-    if not names or target in given:
+    names = [name for name in table.frame.columns if name not in (*targets, *others)]
+    if not names or set(targets) & set(others):
         raise InputError(f"{table.source} needs a column to measure beside the target and what is given.")
     declared = declared_numbers(table, options)
-    arguments = {"discrete_target": declared.get(target, "auto"), "n_jobs": options["jobs"]}
+    arguments = row_arguments(table, options) | {"n_jobs": options["jobs"]}
+    arguments["discrete_target"] = False if set(targets) <= set(declared) else "auto"
     arguments["discrete"] = {name: False for name in names if name in declared}
-    return table.frame[names], table.frame[target], arguments
+    return table.frame[names], table.frame[targets[0]] if len(targets) == 1 else table.frame[targets], arguments
 
 
 def about_table(result: T, table: Table, **settings: Any) -> T:

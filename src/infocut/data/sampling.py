@@ -53,7 +53,7 @@ def pair_share(groups: Ints) -> float:
 
 
 def likeness(codes: Ints, groups: Ints) -> float:
-    """The sum of the correlations within groups of the codes' contrasts: 0 if groups do not matter, and up to levels - 1.
+    """The sum of the correlations within groups of the codes' contrasts: from 0 up to the number of levels less 1.
 
     By chance alone, two variables share their product times half the `pair_share`, in nats, beyond what independent
     rows would (Rao and Scott, JASA 76, 221, 1981).

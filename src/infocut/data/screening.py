@@ -15,8 +15,8 @@ _COLUMNS_CHECKED = 8
 _ROWS_CHECKED = 20_000
 _SERIAL_NOTE = warning(
     "serial",
-    "In both x and y, each row resembles the one before it. If they are time series or come in groups, the MI can be high "
-    "by chance and its error is too small. Rows that are merely sorted do no harm.",
+    "In both x and y, each row resembles the one before it. If they are time series or come in groups, the MI "
+    "can be high by chance and its error is too small. Rows that are merely sorted do no harm.",
     "Use independence_test with method='shift' or 'block', or transfer_entropy, or pass groups.",
     "Use --test shift or --test block, or infocut lags, or name the groups with --group.",
 )

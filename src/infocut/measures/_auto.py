@@ -1,6 +1,7 @@
 """How `estimator="auto"` chooses. Its candidates fail by reading low, so one that clearly finds more wins."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -21,7 +22,7 @@ from infocut.estimators import (
     too_many_dimensions,
 )
 from infocut.measures._residuals import without_condition
-from infocut.runtime import Estimate, failure, has_kind, remark, warning
+from infocut.runtime import Estimate, failure, remark, warning
 
 # Tuned on the tasks of Czyz et al. (2023) (benchmark tasks).
 # Beyond this, neighbour searches in three or more dimensions take far longer than the mixture that they would check.
@@ -157,30 +158,34 @@ def _local(observed: Observations, seed: int) -> Estimate:
     return estimate._noting(warning("maybe-labels", cause, *IF_CATEGORIES))
 
 
-def has_finer_detail(mean_step: float, n_samples: int, nats: float) -> bool:
-    """Whether one variable's rank moves less between neighbours in the other than `nats` of MI would allow.
+def swinging_side(mean_steps: Sequence[float], n_samples: int, nats: float) -> int:
+    """1 if y swings with x more finely than `nats` of MI would allow, -1 if x does with y, and otherwise 0.
 
-    The step gives Chatterjee's coefficient (JASA 116, 2009, 2021), and that the correlation of a Gaussian.
+    The steps are those of y's rank between neighbours in x, and the reverse. Each gives Chatterjee's coefficient
+    (JASA 116, 2009, 2021), and that the correlation of a Gaussian. Near copies of rows would raise both.
     """
-    coefficient = 1 - 3 * mean_step / n_samples - 4 * math.sqrt(0.4 / n_samples)
-    squared = 2 * math.sin(math.pi / 3 * (coefficient + 0.5)) - 1
-    return squared > 0 and -math.log1p(-squared) / 2 > 1.1 * max(nats, 0)
+    forward, backward = (1 - 3 * step / n_samples for step in mean_steps)
+    clear = max(forward, backward) - 4 * math.sqrt(0.4 / n_samples)
+    squared = 2 * math.sin(math.pi / 3 * (clear + 0.5)) - 1
+    if clear < 1.5 * min(forward, backward) or squared <= 0 or -math.log1p(-squared) / 2 < 1.1 * nats:
+        return 0
+    return 1 if forward > backward else -1
 
 
 def _resolved(estimate: Estimate, observed: Observations, seed: int) -> Estimate:
     """Square neighbourhoods blur a y that swings many times as x rises. Narrow ones do not."""
-    best = estimate
-    for first, second, power in ((observed.x, observed.y, 1), (observed.y, observed.x, -1)):
-        in_order: Ints = np.empty(len(observed), np.int64)
-        in_order[untied(first.ranks[0], np.random.default_rng(seed))] = second.ranks[0]
-        if has_finer_detail(np.abs(np.diff(in_order)).mean(), len(observed), estimate.nats):
-            narrow = (
-                StretchedKSG(k=2, ranks=True, stretch=each**power)._measure(observed, seed) for each in _STRETCHES
-            )
-            best = max(best, *narrow, key=lambda each: each.nats)
-    if has_kind(estimate.notes, "ceiling") or not _exceeds(best, estimate, 3):
+    x, y = observed.x.ranks[0], observed.y.ranks[0]
+    generator, steps = np.random.default_rng(seed), []
+    for first, second in ((x, y), (y, x)):
+        in_order: Ints = np.empty_like(first)
+        in_order[untied(first, generator)] = second
+        steps.append(np.abs(np.diff(in_order)).mean() * len(second) / (second.max() + 1))
+    if not (side := swinging_side(steps, len(observed), estimate.nats)):
         return estimate
-    cause = f"The dependence is so fine that ordinary neighbours find only {estimate.nats:z.2g} nats. It may be greater still."
+    narrow = (StretchedKSG(k=2, ranks=True, stretch=each**side)._measure(observed, seed) for each in _STRETCHES)
+    if not _exceeds(best := max(narrow, key=lambda each: each.nats), estimate, 3):
+        return estimate
+    cause = f"The dependence is so fine that plain neighbours find only {estimate.nats:z.2g} nats. It may be greater."
     return best._noting(warning("intricate", cause))
 
 

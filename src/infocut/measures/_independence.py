@@ -1,6 +1,7 @@
 """`infocut.independence_test`."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal
 
@@ -22,6 +23,7 @@ from infocut.runtime import (
     as_seed,
     child_seed,
     has_kind,
+    remark,
     warning,
     whole_number,
 )
@@ -30,6 +32,7 @@ from infocut.runtime.parallel import parallel_map, require_job_count
 _RESAMPLES_PER_TASK = 25
 _MOST_NEIGHBOUR_DIMENSIONS = 12
 _MOST_LOCAL_DIMENSIONS = 2
+_BLOCKS_NOTE = remark("blocks", "Rows resemble their neighbours, so the test kept stretches of them together.")
 _FINE_NOTE = warning(
     "test-disagrees",
     "The estimate is well above 0, and the test finds nothing. Either the dependence is finer than the test's curves, "
@@ -54,6 +57,7 @@ class IndependenceTest(Result):
     method : str
     n_resamples : int
     notes : tuple of str
+    settings : mapping
     """
 
     estimate: Estimate
@@ -62,6 +66,7 @@ class IndependenceTest(Result):
     method: str
     n_resamples: int
     notes: tuple[Note, ...] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return self._with_notes(
@@ -154,15 +159,14 @@ def _compare(
     description: str | None = "Resampling",
 ) -> tuple[float, str, tuple[Note, ...]]:
     """The p-value, the name of the statistic, and notes on the test."""
-    on_weights = (REPEATS_NOTE,) if observed.has_repeats else ()
+    remarks: tuple[Note, ...] = (REPEATS_NOTE,) if observed.has_repeats else ()
     observed = screen(observed.repeated())
     if isinstance(chosen, Auto) and not _can_reorder(observed, method):
         if method == "permutation" and has_kind(observed.notes, "serial"):
-            # Blocks cost sorted rows nothing, and series need them.
-            method = "block"
+            method, remarks = "block", (*remarks, _BLOCKS_NOTE)
         ordered = observed.in_canonical_order(seed) if method == "permutation" else observed
         test = moment_test(ordered, n_resamples, seed, method=method, block_size=block_size)
-        return float(test.pvalues[0]), "moments", (*test.notes, *on_weights)
+        return float(test.pvalues[0]), "moments", (*test.notes, *remarks)
     if observed.weights is not None:
         raise InputError("A test with relative weights needs the auto estimator.")
     statistic, statistic_notes = _statistic_for(observed) if isinstance(chosen, Auto) else (chosen, ())
@@ -178,7 +182,7 @@ def _compare(
     null = np.concatenate(parallel_map(resample, list(zip(batches)), n_jobs=n_jobs, description=description))
     # Equal tables can differ in the last bits, and must count as ties.
     n_as_large = int((null >= actual.nats - 1e-10).sum())
-    return (n_as_large + 1) / (n_resamples + 1), actual.estimator, (*shuffle_notes, *statistic_notes, *on_weights)
+    return (n_as_large + 1) / (n_resamples + 1), actual.estimator, (*shuffle_notes, *statistic_notes, *remarks)
 
 
 def _can_reorder(observed: Observations, method: str) -> bool:

@@ -35,7 +35,7 @@ class LagSearch(Result):
 
     @property
     def qvalues(self) -> Floats:
-        """Shape (2, columns): to the target and from it. They allow for the search over lags, directions and columns."""
+        """Shape (2, columns): to the target and from it. They allow for the search over lags and columns."""
         from scipy.stats import false_discovery_control
 
         return false_discovery_control([each.pvalues.min() for each in (*self.to_target, *self.from_target)]).reshape(

@@ -25,7 +25,7 @@ _MOST_VALUES = 20_000_000
 _FLOOR = 0.8
 _LEAKY_NOTE = warning(
     "leaky-condition",
-    "What is given acts on both variables in a way that a regression could not follow, so the p-value may be too small.",
+    "What is given acts on both variables in a way that a regression could not follow, so p may be too small.",
 )
 
 

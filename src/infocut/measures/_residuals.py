@@ -1,4 +1,4 @@
-"""x and y less what the condition explains. I(x; y | z) is the same for x - f(z) and y - g(z), and far easier to read."""
+"""x and y less what the condition explains. I(x; y | z) is the same for x - f(z) and y - g(z), and easier to read."""
 
 from dataclasses import dataclass, replace
 

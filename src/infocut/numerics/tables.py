@@ -10,6 +10,8 @@ from infocut.numerics.few_rows import MOST_ROWS
 
 # Past this many nats beyond chance, a table's cells are filled so unlike a shuffled one's that chance is not its bias.
 _CLEAR_DEPENDENCE = 0.3
+# The share of the bias that stays in doubt, since rare cells are seldom all alike. Tuned on Zipf and Dirichlet tables.
+_BIAS_ERROR = 0.08
 # Once chance alone reaches this share of the most that the table can hold, real dependence is hidden too.
 SPARSE_SHARE = 0.25
 
@@ -45,8 +47,9 @@ class TableFit:
         # Chance adds twice its mean to the pointwise variance, of which only half is error in the total. Under clear
         # dependence, the empty cells hide some variance, and the correction brings its own.
         spread = np.maximum(self.pointwise_variance - 2 * self.chance, 0)
-        variance = spread + np.abs(self.chance) + 6 * self._clearness * np.maximum(self.own_bias, 0)
-        return np.sqrt(variance / np.maximum(self.n_samples, 1))
+        corrected_by = self._clearness * np.maximum(self.own_bias, 0)
+        variance = spread + np.abs(self.chance) + 6 * corrected_by
+        return np.hypot(np.sqrt(variance / np.maximum(self.n_samples, 1)), _BIAS_ERROR * corrected_by)
 
     @property
     def is_sparse(self) -> Any:

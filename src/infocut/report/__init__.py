@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from infocut.report._csv import as_csv, csv_text
+from infocut.report._measures import with_counts
 from infocut.report._terminal import print_result
 from infocut.runtime.lazy import on_first_use
 

@@ -26,8 +26,10 @@ class Bar:
 def is_clear(ranking: Ranking) -> list[bool]:
     """Whether each column stands clear of chance, allowing for how many were tried."""
     if ranking.qvalues is not None:
-        return (ranking.qvalues <= 0.05).tolist()
-    return (ranking.nats > math.sqrt(2 * math.log(20 * len(ranking.names))) * ranking.stderr + 1e-9).tolist()
+        clear = ranking.qvalues <= 0.05
+    else:
+        clear = ranking.nats > math.sqrt(2 * math.log(20 * len(ranking.names))) * ranking.stderr + 1e-9
+    return (clear & ["few rows" not in flags for flags in ranking.flags]).tolist()
 
 
 def is_nonlinear(ranking: Ranking) -> list[bool]:
@@ -60,13 +62,18 @@ def table(result: Ranking | Selection) -> TextTable:
     else:
         columns["MI (nats)"] = [_number(value, "z.4f") for value in result.nats]
         columns["Std. error"] = [_number(value, ".4f") for value in result.stderr]
+        if result.shares is not None:
+            title = "Share of entropy" if result.settings.get("discrete_target") else "Like R2"
+            columns[title] = [_number(share, ".0%") for share in result.shares]
         columns["Pearson"] = [_number(value, "z.2f") for value in result.correlation]
         for title, values in (("p", result.pvalues), ("q", result.qvalues)):
             if values is not None:
                 columns[title] = [f"{value:.2g}" if value > 1e-99 else "<1e-99" for value in values]
         columns["Rows"] = [f"{count:,}" for count in result.n_samples]
-        marks = zip(is_clear(result), is_nonlinear(result), strict=True)
-        columns["Reading"] = ["non-linear" if curved else "" if clear else "near chance" for clear, curved in marks]
+        marks = zip(result.flags, is_clear(result), is_nonlinear(result), strict=True)
+        columns["Reading"] = [
+            flags or ("non-linear" if curved else "" if clear else "near chance") for flags, clear, curved in marks
+        ]
     return list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
 
 
@@ -78,6 +85,7 @@ def bars(result: Ranking | Selection) -> list[Bar]:
         values, margins, clear = result.nats, 1.96 * np.nan_to_num(result.stderr, posinf=0), is_clear(result)
         marks = zip(result.correlation, np.where(is_nonlinear(result), ", non-linear", ""), strict=True)
         beside = [f"r = {r:z.2f}{mark}" if math.isfinite(r) else "" for r, mark in marks]
+        beside = [flags or text for flags, text in zip(result.flags, beside, strict=True)]
     widest = max((values + margins)[:_MOST_BARS].max(initial=0), 1e-9)
     ends = np.clip(100 * np.array([values, values - margins, values + margins]) / widest, 0, 100).round(1)
     rows = zip(result.names[:_MOST_BARS], values, beside, ends.T, clear, strict=False)

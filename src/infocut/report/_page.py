@@ -3,15 +3,22 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from infocut.measures import IndependenceTest, LagSearch, TransferEntropy
 from infocut.networks import Design, SupervisedTraining, Training
-from infocut.report import _comparisons, _features, _networks, _sequences, _study, _words
-from infocut.runtime import InputError, PathLike, whole_file, without_controls, write_whole
+from infocut.report import _comparisons, _features, _measures, _networks, _sequences, _study, _words
+from infocut.runtime import Estimate, InputError, PathLike, whole_file, without_controls, write_whole
 from infocut.scaling import Comparison, ScalingCurve, spell_sizes
 from infocut.selection import Ranking, Selection
 from infocut.study.results import Reproduction
 
-Reportable = ScalingCurve | Comparison | Ranking | Selection | Design | Training | SupervisedTraining | Reproduction
+_Measure = Estimate | IndependenceTest | TransferEntropy | LagSearch
+_Network = Design | Training | SupervisedTraining
+Reportable = ScalingCurve | Comparison | Ranking | Selection | Reproduction | _Network | _Measure
 _TEMPLATES = {
+    Estimate: "estimate.html",
+    IndependenceTest: "estimate.html",
+    TransferEntropy: "lags.html",
+    LagSearch: "lags.html",
     ScalingCurve: "scan.html",
     Comparison: "comparison.html",
     Ranking: "features.html",
@@ -24,7 +31,7 @@ _TEMPLATES = {
 
 
 def write_report(results: Reportable | Sequence[Reportable], path: PathLike) -> None:
-    """Write a scan, comparison, ranking, selection, design or training, or several, as one self-contained HTML file."""
+    """Write a result, or several, as one self-contained HTML file."""
     import jinja2
 
     from infocut.report import figures, network_drawings, network_figures, study_figures
@@ -32,7 +39,7 @@ def write_report(results: Reportable | Sequence[Reportable], path: PathLike) -> 
     listed = list(results) if isinstance(results, Sequence) else [results]
     if not listed or not all(isinstance(result, Reportable) for result in listed):
         raise InputError(
-            "A report needs a scan, a comparison, a ranking, a selection, a design or a model's training_."
+            "A report needs a scan, a comparison, a measure, a ranking, a selection, a design or a model's training_."
         )
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("infocut.report", "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
@@ -43,7 +50,7 @@ def write_report(results: Reportable | Sequence[Reportable], path: PathLike) -> 
     ]
     helpers = {"words": _words, "features": _features, "study": _study, "networks": _networks, "figures": figures}
     helpers |= {"study_figures": study_figures, "network_figures": network_figures, "sequences": _sequences}
-    helpers |= {"network_drawings": network_drawings, "comparisons": _comparisons}
+    helpers |= {"network_drawings": network_drawings, "comparisons": _comparisons, "measures": _measures}
     page = templates.get_template("page.html").render(sections=sections, spell_sizes=spell_sizes, **helpers)
     write_whole(path, without_controls(page))
 

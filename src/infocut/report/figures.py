@@ -1,4 +1,4 @@
-"""The pictures of a scan or a comparison."""
+"""The pictures of a scan, a comparison or a search over lags."""
 
 import base64
 import io
@@ -11,11 +11,13 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from infocut.data import Array, Bools, long_axes
+from infocut.measures import LagSearch, TransferEntropy
 from infocut.report._comparisons import fitted_terms
-from infocut.runtime import BLUE
+from infocut.runtime import BLUE, printable
 from infocut.scaling import Comparison, ScalingCurve, SequenceSummary, TwoPoint
 
 _CUT_COLOUR = "#f5821f"
+MOST_PANELS = 12
 
 
 def main_figure(result: ScalingCurve | Comparison) -> Figure:
@@ -32,6 +34,35 @@ def main_figure(result: ScalingCurve | Comparison) -> Figure:
     for place, what in enumerate(panels, 1):
         result.plot(below.add_subplot(n_rows, 2, place), what)
     return figure
+
+
+def lags_figure(result: TransferEntropy | LagSearch) -> str:
+    if isinstance(result, TransferEntropy):
+        figure = Figure(figsize=(8, 3.4), layout="constrained")
+        result.plot(figure.subplots())
+        return data_uri(figure)
+    pairs = list(zip(result.to_target, result.from_target, strict=True))[:MOST_PANELS]
+    n_columns = min(len(pairs), 2 if len(pairs) == 4 else 3)
+    n_rows = -(-len(pairs) // n_columns)
+    figure = Figure(figsize=(8, 0.8 + 2.2 * n_rows), layout="constrained")
+    axes = figure.subplots(n_rows, n_columns, sharey=True, squeeze=False).ravel()
+    for ax, (inward, outward) in zip(axes, pairs, strict=False):
+        outward.plot(ax, color=_CUT_COLOUR)
+        inward.plot(ax).set(xlabel="", ylabel="")
+        ax.set_title(printable(inward.source)[:30], fontsize=10, parse_math=False)
+        ax.spines[["top", "right"]].set_visible(False)
+    for ax in axes[len(pairs) :]:
+        ax.set_axis_off()
+    figure.legend(
+        axes[0].containers[::-1],
+        ["To the target", "From the target"],
+        loc="outside upper center",
+        ncols=2,
+        frameon=False,
+    )
+    figure.supxlabel("Lag (steps)", fontsize=10)
+    figure.supylabel("Transfer entropy (nats)", fontsize=10)
+    return data_uri(figure)
 
 
 def sequence_figure(curve: ScalingCurve) -> str:

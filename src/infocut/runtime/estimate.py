@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from statistics import NormalDist
+from typing import Any
 
 from infocut.runtime.errors import InputError
 from infocut.runtime.notes import Note
@@ -30,6 +31,8 @@ class Estimate(Result):
         False when the estimator is known to have failed here, by more than `stderr` shows.
     details : mapping of str to float
         Other values from the same fit, such as the classifier's ``direct_nats`` and ``dv_nats``.
+    settings : mapping
+        From the command line: the file, the columns and the command.
     """
 
     nats: float
@@ -39,6 +42,9 @@ class Estimate(Result):
     notes: tuple[Note, ...] = ()
     reliable: bool = True
     details: Mapping[str, float] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    # For a report: the labels of a few bins of x and of y, and how many rows each pair of them holds.
+    _counts: Mapping[str, Any] | None = None
     # In a family of cuts, what each batch of samples adds to the error. It shows how the cuts' errors go together.
     _batch_errors: tuple[float, ...] = ()
 

@@ -55,9 +55,14 @@ def leak(column: Column, nats: float, share: float, is_discrete_target: bool) ->
     remedy = "If it is known only after the target, leave it out."
     if share > (GIVES_AWAY if is_discrete_target else _EXPLAINS_ALL):
         yield warning("gives-away", "It gives the target away.", remedy)
-    elif nats > 0.3 and not is_discrete_target and column.variable.is_discrete[0]:
-        if nats > GIVES_AWAY * entropy_of(column.variable.ranks[0], None):
-            yield warning("follows-target", "It follows from the target, as a band of it would.", remedy)
+    elif nats > 0.3 and not is_discrete_target and _is_used_up(column, nats):
+        yield warning("follows-target", "It follows from the target, as a band of it would.", remedy)
+
+
+def _is_used_up(column: Column, nats: float) -> bool:
+    if len(np.unique(column.values[:1000])) > 200 or not column.variable.is_discrete[0]:
+        return False
+    return nats > GIVES_AWAY * entropy_of(column.variable.ranks[0], None)
 
 
 def sparseness(n_present: int, n_rows: int) -> Iterator[Note]:

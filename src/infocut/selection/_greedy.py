@@ -14,7 +14,7 @@ from infocut.numerics.tables import TableFit
 from infocut.runtime import VERSION, InputError, progress_bar, remark, warning, whole_number
 from infocut.selection._bins import BinnedTable, Coded, encode
 from infocut.selection._features import positions
-from infocut.selection._flags import ROW_NUMBER_NOTE
+from infocut.selection._flags import ROW_NUMBER_NOTE, TREND_NOTE, counts_rows
 from infocut.selection._problem import Problem, read_problem
 from infocut.selection._ranking import target_notes
 from infocut.selection._results import Selection
@@ -112,6 +112,7 @@ def select_features(
 
     notes = [*problem.notes, *map(ROW_NUMBER_NOTE.about, table.ids)]
     notes += [note for target in problem.targets for note in target_notes(target, is_grouped=groups is not None)]
+    notes += [TREND_NOTE.about(features.names[step[0]]) for step in steps if _counts_time(features[step[0]], table)]
     if not steps:
         notes.append(warning("nothing-chosen", "No column on its own says more about the target than chance would."))
     elif not is_auto and most < int(k):
@@ -182,6 +183,10 @@ def _observations(problem: Problem, column: Column, target: Column, beside: list
     x, *given = (with_gaps_as_values(each.subset(kept).variable, each.gaps[kept, None]) for each in columns)
     rows = problem.rows.at(kept)
     return replace(rows.observing(column, target.subset(kept)), x=x, z=reduce(Variable.joined, given, rows.given))
+
+
+def _counts_time(column: Column, table: BinnedTable) -> bool:
+    return column.name not in table.ids and counts_rows(column.subset(~column.gaps))
 
 
 def _is_idle(step: tuple[int, float, float, float], first: TableFit) -> bool:

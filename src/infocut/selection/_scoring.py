@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from infocut.data import Column, Ints, Observations, is_discrete
+from infocut.data import Column, Ints, Observations, is_discrete, untied
 from infocut.estimators import CEILING_NOTE
-from infocut.measures import Auto, has_finer_detail, neighbour_count, run
+from infocut.measures import Auto, neighbour_count, run, swinging_side
 from infocut.numerics.tables import TableFit
-from infocut.runtime import InputError, Note, warning
+from infocut.runtime import InputError, Note, has_kind, warning
 from infocut.selection import _flags, _sorted
 from infocut.selection._problem import Rows
 
@@ -19,6 +19,8 @@ _UNMEASURED = "It could not be measured, and is scored 0."
 # Below this, the general estimator's care for small samples is worth more than speed.
 _LEAST_ROWS_FOR_FAST_PATHS = 30
 _MOST_TABLE_CELLS = 2**16
+# Past this, a search outgrows the cache. The mean over parts of this size is as precise, and takes linear time.
+_MOST_ROWS_AT_ONCE = 130_000
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,16 @@ class Scorer:
         return _sorted.as_line(self.target.values, self.seed, use_ranks=self.k is None)
 
     @cached_property
+    def _parts(self) -> list[tuple[Ints, "Scorer"]]:
+        """Rows are dealt out in the order of the target, so that every part has the same spread of it."""
+        n_parts = math.ceil(len(self.target.values) / _MOST_ROWS_AT_ONCE)
+        order = np.argsort(untied(self.target.variable.ranks[0], np.random.default_rng(self.seed)))
+        parts = [np.sort(order[i::n_parts]) for i in range(n_parts)]
+        # A part must not decide for itself what is discrete.
+        target = replace(self.target, declared=int(self._classes is not None))
+        return [(rows, replace(self, target=target.at(rows), rows=self.rows.at(rows))) for rows in parts]
+
+    @cached_property
     def entropy(self) -> float | None:
         """The target's, if it is discrete."""
         return None if self._classes is None else _flags.entropy_of(self._classes, self.rows.weights)
@@ -63,7 +75,7 @@ class Scorer:
     def share(self, nats: float) -> float:
         """Of the target's entropy. For a continuous target, the R squared of a Gaussian with this MI."""
         if self.entropy is None:
-            return -math.expm1(-2 * max(nats, 0))
+            return 1 - math.exp(-2 * max(nats, 0))
         return min(max(nats, 0) / self.entropy, 1) if self.entropy > 1e-12 else 0.0
 
     def for_column(self, column: Column) -> tuple["Scorer", Column]:
@@ -89,7 +101,8 @@ class Scorer:
         score = (self._by_table(column) or self._by_sorting(column)) if can_hurry else None
         score = score or self._by_auto(column)
         if _flags.counts_rows(column):
-            if _flags.is_id(column, self.target) or not score.nats > 3 * score.stderr:
+            is_trend = score.nats > 3 * score.stderr and not has_kind(score.notes, "fine-detail")
+            if _flags.is_id(column, self.target) or not is_trend:
                 return Score(0.0, 0.0, n_samples, "none", notes=(_flags.ROW_NUMBER_NOTE,))
             score = replace(score, notes=(*score.notes, _flags.TREND_NOTE))
         # Two labels have an order up to sign, and more have none.
@@ -119,6 +132,8 @@ class Scorer:
 
     def _by_sorting(self, column: Column) -> Score | None:
         n_samples = len(column.values)
+        if self.k is None and n_samples > _MOST_ROWS_AT_ONCE:
+            return self._by_parts(column)
         k = self.k or neighbour_count(n_samples)
         if k > n_samples / 10:
             return None
@@ -128,8 +143,8 @@ class Scorer:
         if self._classes is not None or self._line is None:
             return None
         if line is not None:
-            nats, stderr, mean_step = _sorted.between_lines(line, self._line, k)
-            if self.k is None and has_finer_detail(mean_step, n_samples, nats):
+            nats, stderr, steps = _sorted.between_lines(line, self._line, k)
+            if self.k is None and swinging_side(steps, n_samples, nats):
                 return None
             notes = (CEILING_NOTE,) if nats > math.log(n_samples / k / 6) else ()
             return Score(nats, stderr, n_samples, "ksg", notes=notes)
@@ -137,6 +152,15 @@ class Scorer:
         if variable.is_discrete[0] and 1 < variable.n_distinct[0] <= n_samples / 10 and not column.is_label:
             return Score(*_sorted.line_against_labels(self._line, variable.ranks[0], k), n_samples, "ksg")
         return None
+
+    def _by_parts(self, column: Column) -> Score | None:
+        scores = []
+        for rows, part in self._parts:
+            if (score := part._by_sorting(column.at(rows))) is None:
+                return None
+            scores.append(score)
+        nats, stderr = np.mean([(score.nats, score.stderr) for score in scores], axis=0)
+        return replace(scores[0], nats=nats, stderr=stderr / math.sqrt(len(scores)), n_samples=len(column.values))
 
     def _by_auto(self, column: Column) -> Score:
         try:

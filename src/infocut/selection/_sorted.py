@@ -11,7 +11,7 @@ from infocut.data import Floats, Ints
 from infocut.estimators import SHARED_NEIGHBOURS
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=4)
 def _tables(n_samples: int, seed: int) -> tuple[Floats, Floats]:
     """Sorted normal scores, and the digamma of each count."""
     scores = np.sort(np.random.default_rng(seed).standard_normal(n_samples))
@@ -31,10 +31,22 @@ class Line:
         return kernels.count_on_line(self.points, np.array([0, len(self.points)]), radii)
 
 
+def _sorted(values: Floats) -> tuple[Ints, Floats]:
+    """Each row's number rides in the last bits of its value, since a plain sort is several times as fast as argsort."""
+    bits, mask = values.view(np.int64), 2 ** len(values).bit_length() - 1
+    keys = (bits ^ ((bits >> 63) & (2**63 - 1))) & ~mask | np.arange(len(values))
+    keys.sort()
+    order = keys & mask
+    rising = values[order]
+    if (rising[1:] < rising[:-1]).any():
+        mended = np.argsort(rising, kind="stable")
+        return order[mended], rising[mended]
+    return order, rising
+
+
 def as_line(values: Floats, seed: int, *, use_ranks: bool) -> Line | None:
     """None when ties are more than the accidents of finite precision, and so need the general estimator."""
-    order = np.argsort(values)
-    rising = values[order]
+    order, rising = _sorted(values)
     is_tied = rising[1:] == rising[:-1]
     n_tied = np.count_nonzero(is_tied)
     if n_tied > 0.03 * len(values) or (n_tied and np.count_nonzero(rising[3:] == rising[:-3]) > 0.001 * len(values)):
@@ -50,8 +62,8 @@ def as_line(values: Floats, seed: int, *, use_ranks: bool) -> Line | None:
     return Line(order, scores, psi)
 
 
-def between_lines(x: Line, y: Line, k: int) -> tuple[float, float, float]:
-    """The estimate, its standard error, and the lesser mean step of one's rank between neighbours in the other."""
+def between_lines(x: Line, y: Line, k: int) -> tuple[float, float, list[float]]:
+    """The estimate, its standard error, and the mean step of each one's rank between neighbours in the other."""
     from infocut.numerics import neighbour_kernels as kernels
 
     n_samples, places = len(x.order), np.arange(len(x.order))
@@ -66,8 +78,8 @@ def between_lines(x: Line, y: Line, k: int) -> tuple[float, float, float]:
     nats = x.psi[k] + x.psi[n_samples] - terms.mean()
     rank_in_y = np.empty_like(places)
     rank_in_y[by_y] = places
-    step = min(np.abs(np.diff(each)).mean() for each in (by_y, rank_in_y))
-    return nats, math.hypot(SHARED_NEIGHBOURS * terms.std() / math.sqrt(n_samples), k / n_samples), step
+    steps = [np.abs(np.diff(each)).mean() for each in (rank_in_y, by_y)]
+    return nats, math.hypot(SHARED_NEIGHBOURS * terms.std() / math.sqrt(n_samples), k / n_samples), steps
 
 
 def line_against_labels(line: Line, labels: Ints, k: int) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""Predictions as a bound: I(x; y) is at least the mean of ln q(y | x) - ln q(y), where q(y) averages q(y | x) over x."""
+"""Predictions as a bound: I(x; y) is at least the mean of ln q(y | x) - ln q(y), with q(y) its average over x."""
 
 import math
 from dataclasses import dataclass

@@ -1,0 +1,72 @@
+"""Rows with times, as even steps."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from infocut.data import Array, Column, Floats, Ints
+from infocut.runtime import InputError, Note, remark, warning
+
+# Months differ from their mean by up to a tenth, and clocks jitter.
+_TOLERANCE = 0.15
+
+
+def even_steps(times: Column, groups: Ints, longest_gap: int) -> tuple[Ints, list[Note]]:
+    """The rows in order of group and time, with -1 for each missing step, up to `longest_gap` of them in a row."""
+    if times.is_label:
+        raise InputError(f"{times.name!r} holds text, not times. If it holds dates, give --type {times.name}=date.")
+    rows = np.flatnonzero(~times.gaps)
+    ticks = _working_days(times.cells, rows) if _skips_weekends(times.cells, rows) else times.values[rows]
+    order = np.lexsort([ticks, groups[rows]])
+    rows, is_within = rows[order], np.diff(groups[rows[order]]) == 0
+    steps = np.diff(ticks[order]).astype(np.float64)
+    if not is_within.any():
+        raise InputError(f"No series has two values of {times.name!r}.")
+    if (is_repeat := is_within & (steps == 0)).any():
+        raise InputError(
+            f"{is_repeat.sum():,} rows repeat a time in {times.name!r}, such as row {rows[1:][is_repeat][0] + 1}. "
+            "If the table holds several series, name them with --group. Otherwise keep one row for each time."
+        )
+    lengths = np.where(is_within, steps / _usual(steps[is_within]), 1)
+    is_even = np.abs(lengths - np.maximum(np.rint(lengths), 1)) <= _TOLERANCE * np.sqrt(np.maximum(lengths, 1))
+    is_regular = is_even[is_within].mean() > 0.9
+    missing = np.maximum(np.rint(lengths) - 1, 0) * is_regular
+    places = np.r_[0, np.cumsum(1 + np.minimum(missing, longest_gap))].astype(np.int64)
+    stepped = np.full(places[-1] + 1, -1)
+    stepped[places] = rows
+    is_sorted = (np.diff(rows)[is_within] > 0).all()
+    notes = _notes(times, bool(is_sorted), bool(is_regular), missing, _skips_weekends(times.cells, rows))
+    return stepped, [note.about(times.name) for note in notes]
+
+
+def _usual(steps: Floats) -> float:
+    short = np.quantile(steps, 0.25, method="lower")
+    return float(np.mean(steps[np.abs(steps / short - 1) <= _TOLERANCE]))
+
+
+def _skips_weekends(dates: Array | None, rows: Ints) -> bool:
+    if dates is None or len(rows) < 20:
+        return False
+    days = np.unique(dates[rows].astype("M8[D]"))
+    is_daily = np.median(np.diff(days).astype(np.int64)) == 1 if len(days) > 10 else False
+    return bool(is_daily and np.is_busday(days).all() and len(np.unique(dates[rows])) == len(days))
+
+
+def _working_days(dates: Array | None, rows: Ints) -> Ints:
+    assert dates is not None
+    return np.busday_count(np.datetime64("1970-01-01"), dates[rows].astype("M8[D]"))
+
+
+def _notes(times: Column, is_sorted: bool, is_regular: bool, missing: Floats, skips_weekends: bool) -> Iterator[Note]:
+    if times.gaps.any():
+        yield warning("no-time", f"{times.gaps.sum():,} rows have no time, and were left out.")
+    if not is_sorted:
+        yield warning("unsorted", "The rows were not in order of time, and have been sorted.")
+    if skips_weekends:
+        yield remark("working-days", "No row falls on a weekend, so a step is one working day.")
+    if not is_regular:
+        cause = "The times are unevenly spaced. Rows were taken as equal steps, so a lag is no fixed time."
+        yield warning("uneven-times", cause, "Resample the table to even steps.")
+    if missing.any():
+        cause = f"{missing.sum():,.0f} steps are missing, in {np.count_nonzero(missing):,} places, and count as gaps."
+        yield warning("missing-times", cause)
