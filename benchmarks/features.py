@@ -8,12 +8,14 @@ import tempfile
 import numpy as np
 from sklearn import datasets, feature_selection
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
-from sklearn.model_selection import KFold, cross_val_score
+from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import infocut
-from benchmarks.common import IMAGE_SETS, header, images, peak_megabytes, row, timed
-from infocut.selection import MISelector, MRMRSelector, select_features
+from benchmarks.common import IMAGE_SETS, SHARED, header, images, peak_megabytes, row, shared_arrays, timed
+from infocut.selection import CRITERIA, MISelector, MRMRSelector, select_features
 
 
 def _mnist():
@@ -68,33 +70,54 @@ def growth():
     for shape in ((100_000, 100), (1_000_000, 100), (1000, 50_000)):
         X, y = _table(*shape)
         infocut.rank_features(X[:100, :2], y[:100])
-        seconds = timed(infocut.rank_features, X, y)[1]
+        seconds = min(timed(infocut.rank_features, X, y)[1] for _ in range(2))
         row("{:,} x {:,}".format(*shape), f"{seconds:.1f}", peak_megabytes(infocut.rank_features, X, y))
 
 
-def accuracy():
+def _problems():
+    """Each gives X, y and k. A binary table's target is its most evenly split column."""
     pixels, digits = _mnist()
-    synthetic = datasets.make_classification(1000, 20, n_informative=5, n_redundant=3, flip_y=0.05, random_state=42)
-    problems = {
-        "MNIST, first 15,000": (pixels[:15_000], digits[:15_000], 50),
-        "digits": (*datasets.load_digits(return_X_y=True), 10),
-        "breast cancer": (*datasets.load_breast_cancer(return_X_y=True), 5),
-        "wine": (*datasets.load_wine(return_X_y=True), 3),
-        "iris": (*datasets.load_iris(return_X_y=True), 2),
-        "diabetes (R²)": (*datasets.load_diabetes(return_X_y=True), 4),
-        "`make_classification`": (*synthetic, 5),
-    }
-    criteria = ("mrmr", "mrmr-quotient", "jmi", "cmim")
-    header("Data", "k", "`SelectKBest`", "`MISelector`", *criteria)
-    for name, (X, y, k) in problems.items():
-        is_regression = "R²" in name
-        score = feature_selection.mutual_info_regression if is_regression else feature_selection.mutual_info_classif
-        options = {"random_state": 0, "discrete_features": name.startswith(("MNIST", "digits"))}
-        peer = feature_selection.SelectKBest(lambda X, y, f=score, options=options: f(X, y, **options), k=k)
-        model = (ExtraTreesRegressor if is_regression else ExtraTreesClassifier)(random_state=0, n_jobs=-1)
-        selectors = [peer, MISelector(k), *(MRMRSelector(k, criterion=criterion) for criterion in criteria)]
-        folds = KFold(5, shuffle=True, random_state=0)
-        row(name, k, *(f"{cross_val_score(make_pipeline(s, model), X, y, cv=folds).mean():.3f}" for s in selectors))
+    cifar = shared_arrays("cifar10-gray28.npz")
+    yield "MNIST, first 6,000", pixels[:6000], digits[:6000], 30
+    yield "CIFAR-10, first 6,000", cifar["images"][:6000].reshape(6000, -1), cifar["labels"][:6000], 30
+    for name, k in (("digits", 10), ("breast_cancer", 5), ("wine", 3), ("diabetes", 4)):
+        yield name.replace("_", " "), *getattr(datasets, f"load_{name}")(return_X_y=True), k
+    yield (
+        "`make_classification`",
+        *datasets.make_classification(2000, 60, n_informative=8, n_redundant=12, random_state=42),
+        8,
+    )
+    yield "`make_friedman1`", *datasets.make_friedman1(2000, 30, noise=1, random_state=0), 5
+    for path in sorted((SHARED / "data" / "twenty").glob("*.npz")):
+        table = np.load(path)["train"][:4000]
+        target = np.abs(table.mean(axis=0) - 0.5).argmin()
+        yield path.stem, np.delete(table, target, axis=1), table[:, target], min(8, table.shape[1] // 4)
+
+
+def _held_out_scores(X, y, k, selector):
+    """Of extra trees and of a linear model, on the same columns."""
+    is_regression = len(np.unique(y)) > 20
+    trees = (ExtraTreesRegressor if is_regression else ExtraTreesClassifier)(50, min_samples_leaf=3, random_state=0)
+    linear = make_pipeline(StandardScaler(), Ridge() if is_regression else RidgeClassifier())
+    scores = []
+    for train, test in KFold(5, shuffle=True, random_state=0).split(X):
+        chosen = selector.set_params(k=k).fit(X[train], y[train]).transform(X)
+        scores.append([model.fit(chosen[train], y[train]).score(chosen[test], y[test]) for model in (trees, linear)])
+    return np.mean(scores, axis=0)
+
+
+def accuracy():
+    selectors = [MISelector(), *(MRMRSelector(criterion=criterion) for criterion in CRITERIA)]
+    header("Data", "k", "`MISelector`", *CRITERIA)
+    table = []
+    for name, X, y, k in _problems():
+        table.append([_held_out_scores(X, y, k, selector) for selector in selectors])
+        row(name, k, *("{:.3f} / {:.3f}".format(*scores) for scores in table[-1]))
+    table = np.array(table)
+    shortfalls = (table.max(axis=1, keepdims=True) - table).mean(axis=0)
+    row("Mean shortfall from the best", "", *("{:.3f} / {:.3f}".format(*each) for each in shortfalls))
+    n_level = (table > table[:, 1:2] - 0.002).sum(axis=0)
+    row(f"Within 0.002 of mrmr or above, of {len(table)}", "", *("{} / {}".format(*each) for each in n_level))
 
 
 _FIRST_CALL = """

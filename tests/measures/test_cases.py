@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy import signal, sparse
 
-from infocut import InputError, independence_test, mutual_information
+from infocut import InputError, entropy, exact, independence_test, mutual_information, rank_features
 from infocut.estimators import KSG, Histogram
 
 LN2 = math.log(2)
@@ -202,3 +202,55 @@ def test_fewer_samples_than_features(rng):
     for estimator in ("auto", "gaussian"):
         with pytest.raises(InputError, match="at least 62 samples"):
             mutual_information(*rng.normal(size=(2, 40, 30)), estimator=estimator)
+
+
+@pytest.mark.parametrize("scale", [lambda tip: tip, np.log1p])
+def test_amounts_that_repeat_by_nature_are_not_copies(rng, scale):
+    is_card, fare = rng.random(6000) < 0.6, np.round(2 * rng.lognormal(2.4, 0.6, 6000)) / 2
+    by_share = np.round(fare * rng.choice([0.15, 0.2, 0.25], 6000), 2)
+    tip = is_card * np.where(rng.random(6000) < 0.3, rng.integers(1, 6, 6000), by_share)
+    result = mutual_information(is_card, scale(tip))
+    assert (result.n_samples, result.reliable) == (6000, True)
+    assert result.nats >= mutual_information(is_card, tip == 0).nats - 1e-3
+
+
+def test_a_column_filled_only_for_one_class(rng):
+    y = rng.random(500) < 0.3
+    x = np.where(y, rng.normal(size=500), np.nan)
+    assert noted(mutual_information(x, y), "gaps give y away")
+    for column in (x, x.round(), np.where(y, "seen", None)):
+        kept = mutual_information(column, y, missing="keep")
+        assert (kept.nats, kept.n_samples) == (pytest.approx(entropy(y).nats, abs=0.01), 500)
+    assert not noted(mutual_information(rng.permutation(x), y), "Its gaps")
+
+
+@pytest.mark.parametrize("decimals", [2, 3, 4])
+def test_entropy_of_rounded_values(rng, decimals):
+    estimates = [entropy(rng.normal(size=5000).round(decimals)) for _ in range(10)]
+    assert np.mean([each.nats for each in estimates]) == pytest.approx(1.419, abs=0.012)
+    assert sum(abs(each.nats - 1.419) < 1.96 * each.stderr for each in estimates) >= 8
+
+
+@pytest.mark.parametrize(("n_labels", "n_samples"), [(50, 5000), (20, 500)])
+def test_many_labels_that_half_agree(rng, n_labels, n_samples):
+    truth = exact.mutual_information(np.eye(n_labels) / n_labels + 1 / n_labels**2)
+    estimates = []
+    for x, other in rng.integers(n_labels, size=(50, 2, n_samples)):
+        estimates.append(mutual_information(x, np.where(rng.random(n_samples) < 0.5, x, other), discrete=True))
+    assert np.mean([each.nats for each in estimates]) == pytest.approx(truth, abs=estimates[0].stderr / 2)
+    assert sum(low < truth < high for low, high in (each.interval() for each in estimates)) >= 44
+
+
+def test_a_curved_effect_of_five_conditions(rng):
+    z, (a, b) = rng.uniform(-1, 1, (2000, 5)), 0.2 * rng.normal(size=(2, 2000))
+    common = np.sin(4 * z).sum(axis=1)
+    assert mutual_information(common + a, common + b, given=z).nats == pytest.approx(0, abs=0.02)
+    assert mutual_information(common + a, common + a + b, given=z).nats == pytest.approx(LN2 / 2, abs=0.05)
+
+
+def test_a_relation_that_swings_many_times(rng):
+    x, u = rng.random((2, 3000))
+    y = (30 * x + 0.3 * u) % 1
+    for result in (mutual_information(x, y), mutual_information(y, x)):
+        assert (result.nats, noted(result, "may be greater")) == (pytest.approx(1.204, rel=0.25), True)
+    assert rank_features(np.c_[u, x], y).nats[0] == pytest.approx(1.204, rel=0.25)

@@ -191,7 +191,7 @@ def test_pvalue_is_the_same_for_any_jobs_and_row_order(rng):
 
 @pytest.mark.parametrize(
     "options",
-    [{"method": "bootstrap"}, {"block_size": 5}, {"method": "shift", "given": np.arange(1000)}, {"n_resamples": 0}],
+    [{"method": "bootstrap"}, {"block_size": 5}, {"method": "shift", "groups": np.arange(1000)}, {"n_resamples": 0}],
 )
 def test_wrong_test_options(pair, options):
     with pytest.raises(InputError):

@@ -193,7 +193,7 @@ def test_a_ranking_saves_and_converts(table, tmp_path):
         (np.zeros((50, 0)), np.zeros(50), {}, "at least one column"),
         (np.zeros((50, 2)), np.zeros(49), {}, "must match"),
         (np.zeros((50, 2)), "price", {}, "target's values"),
-        (np.zeros((50, 2)), np.zeros((50, 2)), {}, "one column"),
+        (np.zeros((50, 2)), np.zeros((50, 1001)), {}, "limit is 1,000 targets"),
         (np.eye(3), [0.1, 0.5, 0.9], {}, "at least 10"),
         (pd.DataFrame({"speed": [np.inf, *range(49)]}), np.arange(50) % 2, {}, "'speed' holds an infinite"),
         (np.c_[np.zeros(50), [np.inf] * 50], np.arange(50) % 2, {}, "'x1' holds an infinite"),

@@ -67,11 +67,13 @@ def _without_copies(observed: Observations) -> Observations:
 
 
 def _repeat_by_nature(measured: list[Array]) -> bool:
-    """Amounts in even steps, such as prices, repeat by themselves. Only a second measurement could show copies."""
+    """Prices in even steps repeat by themselves, as does a default value. Only a second measurement shows copies."""
     levels = [np.unique(column, return_inverse=True) for column in measured]
     (values, ranks), *others = sorted(levels, key=lambda level: -len(level[0]))
     if any(len(other) > 20 and abs(np.corrcoef(ranks, places)[0, 1]) < 0.99 for other, places in others):
         return False
+    if np.count_nonzero(np.bincount(ranks) > 1) <= 3:
+        return True
     # Ratios survive a smooth change of scale. Between random values, one in a hundred is this close to 1.
     steps = np.log(np.diff(values.astype(np.float64)))
     n_even = sum(np.count_nonzero(np.abs(steps[lag:] - steps[:-lag]) < 0.02) for lag in (1, 2))

@@ -91,10 +91,10 @@ def headline(result: TransferEntropy | LagSearch) -> str:
         return f"{result.source} leads {result.target}, most at lag {result.best_lag}"
     leaders = [flow for flow, q in zip(result.to_target, result.qvalues[0], strict=True) if q <= 0.05]
     n_followers = int((result.qvalues[1] <= 0.05).sum())
-    counts = f"of {len(result.to_target):,}, {len(leaders):,} lead it and {n_followers:,} follow it"
+    counts = f"({len(leaders):,} leading and {n_followers:,} following, of {len(result.to_target):,})"
     if not leaders:
-        return f"No column clearly leads {result.target}" + (f"; {counts}" if n_followers else "")
-    return f"{leaders[0].source} leads {result.target} most, at lag {leaders[0].best_lag}; {counts}"
+        return f"No column clearly leads {result.target}" + (f" {counts}" if n_followers else "")
+    return f"{leaders[0].source} leads {result.target} most, at lag {leaders[0].best_lag} {counts}"
 
 
 def table(result: TransferEntropy | LagSearch) -> Table:

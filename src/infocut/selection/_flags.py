@@ -6,7 +6,7 @@ import numpy as np
 
 from infocut.data import GIVES_AWAY, Array, Column, Floats, Ints, dense_ranks, is_row_number, joint_codes
 from infocut.numerics.smoothing import mid_ranks, standardised
-from infocut.runtime import Note, first_few, warning
+from infocut.runtime import Note, first_few, has_kind, warning
 from infocut.selection._features import Features
 
 ROW_NUMBER_NOTE = warning(
@@ -20,6 +20,9 @@ TREND_NOTE = warning(
     "It counts rows or time, so its score shows a trend in the target, or only how the table is sorted. Any other "
     "column with a trend scores too.",
 )
+_IF_LATER = "If it is known only after the target, leave it out."
+_LEAK = warning("gives-away", "It gives the target away, and may be a leak.", _IF_LATER)
+_BAND = warning("follows-target", "It follows from the target, as a band of it would, and may be a leak.", _IF_LATER)
 # A continuous target has no finite entropy. It is given away by what would be a correlation of 0.995.
 _EXPLAINS_ALL = 0.99
 _LEAST_ROWS, _LEAST_SHARE = 30, 0.02
@@ -49,14 +52,15 @@ def entropy_of(codes: Ints, weights: Floats | None) -> float:
     return float(-shares @ np.log(np.maximum(shares, 1e-300)))
 
 
-def leak(column: Column, nats: float, share: float, is_discrete_target: bool) -> Iterator[Note]:
-    if len(column.values) < _LEAST_ROWS:
-        return
-    remedy = "If it is known only after the target, leave it out."
+def with_leak(notes: Sequence[Note], column: Column, nats: float, share: float, is_discrete_target: bool) -> list[Note]:
+    """The column's notes, with one more if it says so much of the target that it may have been made from it."""
+    if len(column.values) < _LEAST_ROWS or has_kind(notes, "gaps-give-away"):
+        return list(notes)
     if share > (GIVES_AWAY if is_discrete_target else _EXPLAINS_ALL):
-        yield warning("gives-away", "It gives the target away.", remedy)
-    elif nats > 0.3 and not is_discrete_target and _is_used_up(column, nats):
-        yield warning("follows-target", "It follows from the target, as a band of it would.", remedy)
+        # A ceiling has the same cause, so the two make one note.
+        cause = " ".join([*(note.cause for note in notes if note.kind == "ceiling"), _LEAK.cause])
+        return [*(note for note in notes if note.kind != "ceiling"), _LEAK.changed(cause=cause)]
+    return [*notes, _BAND] if nats > 0.3 and not is_discrete_target and _is_used_up(column, nats) else list(notes)
 
 
 def _is_used_up(column: Column, nats: float) -> bool:

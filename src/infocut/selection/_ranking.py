@@ -145,9 +145,8 @@ def _score_with_gaps(scorer: Scorer, whole: Column, keeps_gaps: bool, n_tests: i
         else:
             notes += _flags.sparseness(len(column.values), len(whole.values))
     share = local.share(score.nats) if score.estimator != "none" else 0.0
-    if not any(note.kind == "gaps-give-away" for note in notes) and score.nats > 0:
-        notes += _flags.leak(column, score.nats, share, local.entropy is not None)
-    return replace(score, share=share, notes=(*score.notes, *notes))
+    notes = _flags.with_leak([*score.notes, *notes], column, score.nats, share, local.entropy is not None)
+    return replace(score, share=share, notes=tuple(notes))
 
 
 def _with_gaps(scorer: Scorer, whole: Column, present: Score, n_tests: int) -> Score:

@@ -22,6 +22,7 @@ _FLAGS = {
     "gaps-give-away": "gaps give target away",
     "gaps-tell": "gaps tell",
     "few-rows": "few rows",
+    "mostly-missing": "mostly gaps",
     "copy": "copy",
     "trend": "trend",
     "row-number": "ID",
