@@ -224,6 +224,7 @@ def test_an_index_is_left_out_with_a_note(read, tmp_path):
         "red,1,2\nblue,9,2\nred,5,5\nblue,1,1\n",
         "Ann,$5,?\nBob,$7,x\nCy,$9,y\n",
         "1,,,\n2,8,4,5\n6,7,8,9\n",
+        "red\nblue\nred\nblue\n",
         "yes,red\nno,blue\nyes,blue\nno,red\n",
     ],
 )
@@ -274,6 +275,8 @@ def test_rows_of_data_are_not_taken_for_units_or_remarks(read):
     rows = "".join(f"shop {n},{n}\n" for n in range(9))
     assert read("shop,sum\nthe first,unknown\n" + rows, missing=["unknown"]).frame.height == 10
     assert read("shop,sum\nthe first,many\n" + rows + "the last,many\n").frame.height == 11
+    assert read("shop,size\nthe first,small\n" + rows + "the last,large\n").frame.height == 11
+    assert read("a,,,d\n1,2,3,4\n5,6,7,8\n").frame.height == 2
     with pytest.raises(InputError, match="cut short"):
         read("town,mass,speed\n" + "Bad Ems,1.5,7\n" * 5 + "Bad Ems,1.")
 

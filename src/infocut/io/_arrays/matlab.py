@@ -25,7 +25,7 @@ def matlab_arrays(path: Path) -> dict[str, StoredArray]:
         listing = [(key, shape, kind) for key, shape, kind in whosmat(stream) if not key.startswith("__")]
         require_holdable(sum(math.prod(shape) for _, shape, _ in listing), str(path), "Save it with -v7.3.")
         nested = [key for key, _, kind in listing if kind not in _NUMERIC_CLASSES]
-        variables, arrays = _load(path, nested) if nested else {}, {}
+        variables, arrays = _load(path, nested) if nested else {}, dict[str, StoredArray]()
         for key, shape, kind in listing:
             if key in variables:
                 arrays |= dict(_members(path, key, variables[key]))

@@ -123,8 +123,13 @@ class _Layout:
     def _below_titles(self, first: int) -> int:
         """The header, or the first row of data if there is none."""
         rows, judge = [cells for _, cells in self.opening], self.judge
-        full = (i for i in range(first, len(rows)) if self._has_width(rows[i]) and not self._is_sparse(rows[i]))
-        start = next(full, first)
+
+        def begins_table(i: int) -> bool:
+            # In a table that is mostly gaps, no row need be full.
+            is_body = all(self._has_width(cells) and judge.is_data(cells) for cells in rows[i : i + 3])
+            return self._has_width(rows[i]) and (is_body or not self._is_sparse(rows[i]))
+
+        start = next(filter(begins_table, range(first, len(rows))), first)
         # Rows of words above the first numbers may be titles or settings. A blank line ends those.
         words = list(takewhile(lambda i: judge.is_data(rows[i]) is False, range(start, len(rows) - 1)))
         for i in words[1:]:
@@ -139,7 +144,9 @@ class _Layout:
     def _belongs_above(self, cells: list[str], below: list[str]) -> bool:
         """Whether a row that has blank cells or another width is part of the table, and no title."""
         is_data = self.judge.is_data(below)
-        if is_data is False or (cells[0].startswith("#") and len(cells) < self.n_used):
+        # A first row that happens to count 1, 2, 3 looks like a header.
+        is_header = is_data is False and not self.judge.has_only_values(below)
+        if is_header or (cells[0].startswith("#") and len(cells) < self.n_used):
             return False
         if self._has_width(cells):
             signs_of_names = n_filled(cells) > 1, not is_prose(cells)
@@ -149,7 +156,7 @@ class _Layout:
 
     def _below_units(self, start: int) -> int:
         rows = self.opening[start:-1][: _MOST_UNIT_ROWS + 1]
-        units = list(takewhile(lambda row: self._has_width(row[1]) and self.judge.has_no_values(row[1]), rows))
+        units = list(takewhile(lambda row: self._has_width(row[1]) and self.judge.is_units(row[1], self.n_used), rows))
         if not 0 < len(units) <= _MOST_UNIT_ROWS:
             return start
         shown = first_few([repr(cell[:20]) for cell in units[0][1] if cell.strip()], 3)

@@ -11,7 +11,9 @@ from infocut.io._text import NUMBER
 Kind = Literal["gap", "number", "date", "text"]
 _DECORATION = re.compile(r"[\s$\u20ac\u00a3\u00a5%()'\u2019]|-$")
 _DATE = re.compile(r"\d+[-/:]\d[-+/:.\d TZAPM]*|\d+[- ][A-Za-z]{3}[- ]\d+")
-_UNIT = re.compile(r"[(\[].*|.*[/%^\u00b0\u00b2\u00b3].*|[kmcn\u00b5]?(m|g|s|l|L|Hz|V|W|Pa|N|J)|K|h|min|years?|days?")
+_UNIT = re.compile(
+    r"[(\[].*|.*[/%^\u00b0\u00b2\u00b3].*|[kmcn\u00b5]?(m|g|s|l|L|Hz|V|W|Pa|N|J)|K|h|min|years?|days?|[A-Z]{3}"
+)
 _TOTAL = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
 _YEARS = range(1800, 2200)
 # Of a very wide table, the first columns say enough.
@@ -31,10 +33,15 @@ def is_prose(cells: Sequence[str]) -> bool:
     return _words_per_cell(cells) >= 1.5
 
 
+def _has_units(cells: Sequence[str], n_used: int) -> bool:
+    return n_filled(cells) < n_used or any(_UNIT.fullmatch(cell.strip()) for cell in cells)
+
+
 def is_title_of(cells: Sequence[str], below: Sequence[str]) -> bool:
     """Of two rows of words, whether the second is the header. Otherwise it gives units, types or descriptions."""
-    has_units = n_filled(below) < n_filled(cells) or any(_UNIT.fullmatch(cell.strip()) for cell in below)
-    return not has_units and is_prose(cells) and _words_per_cell(cells) > _words_per_cell(below)
+    return (
+        not _has_units(below, n_filled(cells)) and is_prose(cells) and _words_per_cell(cells) > _words_per_cell(below)
+    )
 
 
 class Judge:
@@ -79,7 +86,8 @@ class Judge:
             return True
         if fits:
             return all(fits) or (any(fits) and is_label)
-        return is_label if recurs else None
+        # A header may come again where files were joined, but not often.
+        return self._rows.count(cells) > max(1, len(self._rows) / 10) or (is_label if recurs else None)
 
     def could_be_data(self, cells: list[str]) -> bool:
         """Of a header. Numbers are doubtful names, unless they are a long count such as pixels have."""
@@ -92,6 +100,14 @@ class Judge:
         fits = self._over_values(cells)
         return bool(fits) and not any(fits) and not any(self._recurs(cells))
 
+    def has_only_values(self, cells: list[str]) -> bool:
+        fits = self._over_values(cells)
+        return bool(fits) and all(fits)
+
+    def is_units(self, cells: list[str], n_used: int) -> bool:
+        """One word among numbers may well be a value."""
+        return self.has_no_values(cells) and (len(self._over_values(cells)) > 1 or _has_units(cells, n_used))
+
     def is_footer(self, cells: list[str], width: int, n_used: int) -> bool:
         first = next(filter(None, map(str.strip, cells)))
         if _TOTAL.fullmatch(first):
@@ -102,8 +118,11 @@ class Judge:
         if len(cells) < width or n_filled(cells[width:]):
             # A row that is cut short still has its numbers where they belong.
             return not all(fits) or (has_words and (":" in first or not fits))
-        is_lone = n_filled(cells) == 1 and n_used > 2
-        return has_words and (is_lone or (bool(fits) and not fits[0] and (":" in first or self.has_no_values(cells))))
+        if n_filled(cells) == 1 and n_used > 2:
+            return has_words
+        if ":" in first:
+            return has_words and bool(fits) and not fits[0]
+        return has_words and self.has_no_values(cells) and (len(fits) > 1 or len(first.split()) > 2)
 
 
 def _is_numbering(numbers: list[str], *, may_start_anywhere: bool) -> bool:
