@@ -8,11 +8,12 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: setup demo test types quick-tests format api benchmarks
 setup: $(READY)
 
-# PyTorch goes in first, at the tested version. Left to itself, pip takes the newest CUDA build.
+# PyTorch goes in first, at the tested version, or the newest CUDA build would be taken. uv installs the rest in a
+# fraction of pip's time.
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --no-compile torch==2.13.0
-	$(BIN)/python -m pip install --quiet --no-compile --editable ".[neural,lm,hdf5,tiff,cluster,quimb,dev]"
+	$(BIN)/python -m pip install --quiet --no-compile --no-deps torch==2.13.0 uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable ".[neural,lm,hdf5,tiff,cluster,quimb,dev]"
 	touch $@
 
 demo: $(READY)

@@ -13,7 +13,7 @@ def search_all_pairs(columns: Floats, owners: Ints, ks: Ints, rows: Ints) -> Flo
         np.maximum(distances[owner], np.abs(column[rows, None] - column), out=distances[owner])
     radii = np.sort(distances.max(axis=0))[np.arange(len(rows)), ks[rows]]
     is_near = distances < radii[:, None]
-    return np.vstack([radii, (is_near & is_near[2]).sum(axis=2)])
+    return np.vstack([radii, (is_near & is_near[2]).sum(axis=2, dtype=np.float64)])
 
 
 def cell_totals(first: Ints, second: Ints, weights: Floats) -> Floats:
