@@ -15,6 +15,7 @@ from benchmarks import (
     pairs,
     scale,
     sequences,
+    startup,
     supervised,
 )
 
@@ -76,6 +77,7 @@ BENCHMARKS = {
     "scale-classifier": scale.classifier,
     "scale-chain": scale.chain,
     "task-overhead": scale.overhead,
+    "start-up": startup.commands,
 }
 
 if __name__ == "__main__":

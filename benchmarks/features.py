@@ -99,6 +99,7 @@ def accuracy():
 
 _FIRST_CALL = """
 import time, numpy as np, infocut, numba
+from infocut import rank_features
 X = np.random.default_rng(0).normal(size=(2000, 5))
 X[:, 0] = X[:, 0].round()
 y = {target}

@@ -32,6 +32,14 @@ def brief_training(monkeypatch):
     monkeypatch.setattr("infocut.models._shared_network.model._MAX_STEPS", 300)
 
 
+@pytest.fixture(scope="session")
+def uncompiled_quimb():
+    """quimb compiles for half a minute when first used, and tensors this small gain nothing by it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("numba.config.DISABLE_JIT", True)
+        import quimb.tensor  # noqa: F401
+
+
 @pytest.fixture
 def pair():
     """1,000 draws of two normals with correlation 0.8, whose MI is 0.511 nats."""

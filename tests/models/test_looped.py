@@ -136,8 +136,8 @@ def test_gaps_are_drawn_given_the_rest(case, either_way):
         assert fit_pvalue(drawn[:, index::2], restricted(table, row)) > 1e-3
 
 
+@pytest.mark.usefixtures("uncompiled_quimb")
 def test_quimb_gets_the_normalised_amplitudes():
-    pytest.importorskip("quimb")
     state = random_state(*CASES["mixed mera"])
     amplitudes = state.to_quimb().contract(output_inds=[f"k{site}" for site in range(8)], optimize="greedy").data
     np.testing.assert_allclose(amplitudes**2, table_of(state), atol=1e-12)

@@ -34,12 +34,14 @@ def fit_pvalue(rows, chances):
     return stats.chisquare(counts, len(rows) * chances.ravel() / chances.sum()).pvalue
 
 
+@pytest.mark.usefixtures("uncompiled_quimb")
 def test_probabilities_sum_to_one_and_are_quimbs_squared_amplitudes(model):
     amplitudes = model.to_quimb().contract(output_inds=[f"k{j}" for j in range(5)]).data
     assert probabilities(model).sum() == pytest.approx(1)
     np.testing.assert_allclose(probabilities(model), amplitudes**2, atol=1e-12)
 
 
+@pytest.mark.usefixtures("uncompiled_quimb")
 def test_entanglement_is_that_of_the_whole_tensor(model):
     amplitudes = model.to_quimb().contract(output_inds=[f"k{j}" for j in range(5)]).data
     expected = [
@@ -109,6 +111,7 @@ def test_a_saved_model_is_the_same_model(model, tmp_path):
     np.testing.assert_allclose(probabilities(refitted), probabilities(model))
 
 
+@pytest.mark.usefixtures("uncompiled_quimb")
 def test_an_mps_in_the_given_order_exports_as_quimbs_own_class():
     model = BornMachine().fit(fields.markov_tree(6).sample(2000))
     exported = model.to_quimb()

@@ -26,6 +26,7 @@ def fitted(request):
     return model, rows, np.exp(model.score_samples(rows))
 
 
+@pytest.mark.usefixtures("uncompiled_quimb")
 def test_probabilities_sum_to_one_and_samples_follow_them(fitted, tmp_path):
     model, rows, chances = fitted
     assert chances.sum() == pytest.approx(1)

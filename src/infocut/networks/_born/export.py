@@ -18,8 +18,9 @@ def to_quimb(state: TensorTree) -> Any:
         tensors[merge] = np.moveaxis(np.tensordot(state.bases[site], tensors[merge], (1, leg)), 0, leg)
     tensors = [tensor.copy() for tensor in tensors]
     if tree.is_mps and (np.diff(tree.order) == 1).all():
-        # End tensors with three axes would make the chain periodic.
-        return qtn.MatrixProductState([tensors[0][0], *tensors[1:-1], tensors[-1][..., 0]], shape="lpr")
+        # End tensors with three axes would make the chain periodic, and quimb 1.8 misreads all but its own order.
+        first, *middle, last = (tensor.transpose(0, 2, 1) for tensor in tensors)
+        return qtn.MatrixProductState([first[0], *middle, last[:, 0]])
     root, parts = tree.n_sites + len(tensors) - 1, []
     for item, (tensor, pair) in enumerate(zip(tensors, tree.children.tolist(), strict=True), tree.n_sites):
         legs = {leg: size for leg, size in zip((*pair, item), tensor.shape, strict=True) if 0 <= leg < root}
