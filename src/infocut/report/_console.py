@@ -9,7 +9,7 @@ _TEXT_COLUMNS = ("Network", "Column", "Reading", "Data", "Model", "Hardest cut",
 
 
 def _shown(text: str) -> str:
-    encoding = sys.stdout.encoding or "utf-8"
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     return printable(text).replace("±", "+/-").encode(encoding, "backslashreplace").decode(encoding)
 
 
