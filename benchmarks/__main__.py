@@ -16,6 +16,7 @@ from benchmarks import (
     pairs,
     scale,
     sequences,
+    startup,
     supervised,
 )
 
@@ -81,6 +82,7 @@ BENCHMARKS = {
     "scale-classifier": scale.classifier,
     "scale-chain": scale.chain,
     "task-overhead": scale.overhead,
+    "start-up": startup.commands,
 }
 
 if __name__ == "__main__":
