@@ -55,8 +55,11 @@ def stand_ins(monkeypatch):
     pd.DataFrame(images[:, :4, :4].reshape(-1, 16)).add_prefix("p").assign(label=1).to_csv("digits.csv", index=False)
     houses = pd.DataFrame(images[:, 0], columns=["price", "area", "rooms", "age", "floor", "garden"])
     houses = houses.assign(region=np.where(images[:, 1, 0] > 128, "north", "south"), notes="none given")
+    houses = houses.assign(street=np.arange(len(houses)) // 10, weight=0.5 + np.arange(len(houses)) % 3)
     houses.to_csv("houses.csv", index=False)
     houses.to_excel("houses.xlsx", index=False)
+    days = pd.date_range("2020", periods=len(houses))
+    pd.DataFrame({"day": days, "rain": houses["area"], "river": houses["price"]}).to_csv("weather.csv", index=False)
     Path("book.txt").write_text("".join(np.array(list("ab"))[fields.markov_tree(9000).sample(1)[0]]))
     Path("genome.fna.gz").write_bytes(
         gzip.compress(b">one\n" + bytes(np.array(list(b"ACGT"), np.uint8)[images.ravel() % 4]))

@@ -104,7 +104,7 @@ def observe(
     read |= {name: read_beside(values, name, n_rows) for name, values in others.items()}
     choices = discrete_choices(discrete, list(read))
     variables = {name: declared_as(variable, choices.get(name, "auto")) for name, (variable, _) in read.items()}
-    gaps = {name: own.any(axis=1) for name, (_, own) in read.items()}
+    gaps = {name: np.asarray(own.any(axis=1)) for name, (_, own) in read.items()}
     if missing == "keep":
         variables |= {name: with_gaps_as_values(variables[name], read[name][1]) for name in read if gaps[name].any()}
         gaps = {name: np.zeros(n_rows, bool) for name in read}
@@ -132,7 +132,7 @@ def observe(
 def group_numbers(groups: Any, n_rows: int, first: str = "x") -> tuple[Ints, Bools]:
     """Dense numbers for the groups, and the rows that have none."""
     variable, gaps = read_beside(groups, "groups", n_rows, first)
-    return replace(variable, values=np.where(gaps, 0, variable.values)).codes(), gaps.any(axis=1)
+    return replace(variable, values=np.where(gaps, 0, variable.values)).codes(), np.asarray(gaps.any(axis=1))
 
 
 def read_beside(values: Any, name: str, n_rows: int, first: str = "x") -> tuple[Variable, Bools]:

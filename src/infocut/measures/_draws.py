@@ -128,7 +128,7 @@ def _likeness(variable: Variable, groups: Ints) -> float:
 
 def _correlation(variable: Variable, groups: Ints) -> float:
     """A Gaussian's likeness is r / (1 - r), and that of a label with few levels r times their number less 1."""
-    totals = [(likeness(codes, groups), len(np.unique(codes)) - 1) for codes in _binned(variable, 10)]
+    totals = [(likeness(codes, groups), len(np.unique(codes)) - 1.0) for codes in _binned(variable, 10)]
     return max(total / max(min(1 + total, n_free), 1) for total, n_free in totals)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy
 
-from infocut.data import Floats, Ints, Observations, Variable, untied
+from infocut.data import Bools, Floats, Ints, Observations, Variable, untied
 from infocut.numerics.smoothing import Smoother, mid_ranks, standardised
 
 _MOST_TIED_SHARE = 0.05
@@ -57,7 +57,7 @@ def unexplained(observed: Observations, units: Ints, seed: int) -> Unexplained:
     return Unexplained(replace(observed, x=variables[0], y=variables[1]), smoother, neighbours)
 
 
-def _forms(variable: Variable, generator: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+def _forms(variable: Variable, generator: np.random.Generator) -> tuple[Floats, Floats, Bools]:
     """The values and their normal scores, and which columns are smooth."""
     most_tied = np.array([np.bincount(ranks).max() for ranks in variable.ranks])
     is_smooth = ~variable.is_discrete & (most_tied <= max(1, _MOST_TIED_SHARE * len(variable.values)))

@@ -207,7 +207,7 @@ def _name(series: Any, role: str) -> str:
 def _lags(lags: Any) -> Ints:
     if isinstance(lags, str) or not (isinstance(lags, Integral) or np.iterable(lags)):
         raise InputError(f"lags must be a whole number or a list of them, not {lags!r}.")
-    listed = range(1, whole_number(lags, "lags") + 1) if isinstance(lags, Integral) else lags
+    listed = range(1, whole_number(lags, "lags") + 1) if isinstance(lags, Integral) else list(lags)
     if not 0 < len(listed) <= MOST_LAGS:
         raise InputError(f"From 1 to {MOST_LAGS:,} lags can be searched, not {len(listed):,}.")
     return np.array(sorted({min(whole_number(lag, "A lag"), 2**40) for lag in listed}), np.int64)

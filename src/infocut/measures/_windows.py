@@ -41,13 +41,13 @@ class Series:
         n_rows, others = len(read["source"][1]), ["target"] if data["given"] is None else ["target", "given"]
         read |= {name: read_beside(data[name], name, n_rows, "source") for name in others}
         choices = discrete_choices(discrete, list(read))
-        numbers, is_lost = (
-            (np.zeros(n_rows, np.int64), False) if groups is None else group_numbers(groups, n_rows, "source")
-        )
+        numbers, is_lost = group_numbers(np.zeros(n_rows) if groups is None else groups, n_rows, "source")
         order = np.argsort(numbers, kind="stable")
         variables = {name: declared_as(own, choices.get(name, "auto")).subset(order) for name, (own, _) in read.items()}
         return cls(
-            variables, {name: (gaps.any(axis=1) | is_lost)[order] for name, (_, gaps) in read.items()}, numbers[order]
+            variables,
+            {name: gaps[order].any(axis=1) | is_lost[order] for name, (_, gaps) in read.items()},
+            numbers[order],
         )
 
     def windows(self, lags: Ints, history: int) -> Observations:

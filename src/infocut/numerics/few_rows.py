@@ -18,7 +18,7 @@ def search_all_pairs(columns: Floats, owners: Ints, ks: Ints, rows: Ints) -> Flo
 
 def cell_totals(first: Ints, second: Ints, weights: Floats) -> Floats:
     cells = joint_codes([first, second], len(first))
-    return np.bincount(cells, weights)[cells]
+    return np.asarray(np.bincount(cells, weights)[cells], np.float64)
 
 
 def chance_information(rows: Ints, columns: Ints, stratum_sizes: Ints) -> float:

@@ -103,7 +103,7 @@ class Smoother:
         budget = int(min(_MOST_CURVES, _MOST_VALUES / n_rows))
         labels = [_indicators(given.ranks[j])[:, :8] for j in columns if j not in ordered]
         if ordered:
-            blocks += _curves(values, scores, places, leading - self._fixed.residuals(leading), budget, n_units)
+            blocks.extend(_curves(values, scores, places, leading - self._fixed.residuals(leading), budget, n_units))
         if (ordered or indicators) and len(columns) > 1:
             # In few dimensions there are rows enough for finer bumps too.
             sharpnesses = (2, 10) if len(ordered) <= 3 else (2,)

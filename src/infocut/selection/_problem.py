@@ -84,7 +84,7 @@ def read_problem(
     if given is not None:
         condition, gaps = read_beside(given, "given", n_rows, first="X")
         rows = Rows(with_gaps_as_values(condition, gaps) if missing == "keep" else condition)
-        is_lost = gaps.any(axis=1) & (missing == "drop")
+        is_lost |= gaps.any(axis=1) & (missing == "drop")
     if groups is not None:
         numbers, has_none = group_numbers(groups, n_rows, first="X")
         rows, is_lost = replace(rows, groups=numbers), is_lost | has_none

@@ -114,7 +114,7 @@ class MISelector(_Selector):
             *self._validate(X, y),
             discrete=self.discrete_features,
             discrete_target=self.discrete_target,
-            missing=self.missing,  # type: ignore[arg-type]
+            missing=self.missing,
             weights=sample_weight,
             groups=groups,
             pvalues=self.k == "auto",
