@@ -70,7 +70,7 @@ def stand_ins(monkeypatch):
 
 
 @pytest.mark.parametrize("page", pages_with(PROGRAMS))
-@pytest.mark.usefixtures("uncompiled_quimb")
+@pytest.mark.usefixtures("uncompiled_quimb", "stand_ins")
 def test_python_examples_run_and_print(page, capsys):
     names = {}
     for code in PROGRAMS[page]:

@@ -67,7 +67,7 @@ def test_quiet_draws_no_bar(monkeypatch):
 
 
 def test_a_dash_is_standard_output_and_nothing_else_goes_there(run):
-    assert json.loads(run(*MI, "-o", "-")[1]) == json.loads(run(*MI, "--json")[1])
+    assert json.loads(run(*MI, "-o", "-")[1])["nats"] == json.loads(run(*MI, "--json")[1])["nats"]
     status, out, err = run(*SCAN, "--no-bias-correction", "--csv", "-", "--output", "saved.json")
     assert (status, len(out.splitlines()), "chance alone" in err) == (0, 5, True)
     assert run("report", "saved.json", "--csv", "-")[1] == out

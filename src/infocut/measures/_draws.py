@@ -128,8 +128,8 @@ def _likeness(variable: Variable, groups: Ints) -> float:
 
 def _correlation(variable: Variable, groups: Ints) -> float:
     """A Gaussian's likeness is r / (1 - r), and that of a label with few levels r times their number less 1."""
-    totals = [(likeness(codes, groups), len(np.unique(codes)) - 1.0) for codes in _binned(variable, 10)]
-    return max(total / max(min(1 + total, n_free), 1) for total, n_free in totals)
+    totals = [(likeness(codes, groups), len(np.unique(codes)) - 1) for codes in _binned(variable, 10)]
+    return max(total / float(np.clip(n_free, 1, 1 + total)) for total, n_free in totals)
 
 
 def _pointwise_correlation(observed: Observations, groups: Ints) -> float:

@@ -19,6 +19,4 @@ def split_weights(weights: Array, shapes: Any) -> list[Array]:
     counts = np.array([math.prod(map(int, shape)) for shape in shapes], dtype=np.int64)
     if weights.shape != (counts.sum(),) or weights.dtype.kind != "f" or not np.isfinite(weights).all():
         raise ValueError("its weights do not fit its network")
-    if not weights.any():
-        raise ValueError("its weights are all zero")
     return [part.reshape(shape) for part, shape in zip(np.split(weights, counts.cumsum()[:-1]), shapes, strict=True)]

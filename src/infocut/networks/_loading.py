@@ -14,6 +14,8 @@ def load_network(path: PathLike) -> Any:
                 raise InputError(f"{path} is not a saved infocut model. Open data with infocut.io.read_samples.")
             require_memory(2 * sum(each.file_size for each in archive.zip.infolist()), f"Loading {path}", "Free some.")
             text, weights = archive["header"].tobytes(), archive["weights"]
+        if not weights.any():
+            raise ValueError("its weights are all zero")
         return parse_result(text, path, _headers()).restore(weights)
     except (InputError, ImportError, MemoryError):
         raise

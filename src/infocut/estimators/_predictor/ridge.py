@@ -17,7 +17,7 @@ _ROWS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
-class _Kernel:
+class _Similarity:
     centres: Array
     width: float
     ridges: tuple[float, ...]
@@ -37,13 +37,13 @@ def held_out_predictions(inputs: Array, rows: Ints, targets: Floats, folds: Ints
     for scaling in _scalings(first):
         points = scaling(first)
         for width in _WIDTHS:
-            kernel = _Kernel(points[:_TUNING_CENTRES], width, _RIDGES)
+            kernel = _Similarity(points[:_TUNING_CENTRES], width, _RIDGES)
             error, ridge, _ = _cross_predict(kernel, points, targets[: len(first)], folds[: len(first)] % 3, None)
             trials.append((error, ridge, width, scaling))
     _, ridge, width, scaling = min(trials, key=lambda trial: trial[0])
     points = np.vstack([scaling(inputs[part]) for part in _batches(rows)])
     n_centres = int(np.clip(10 * math.sqrt(len(rows)), 600, _MOST_CENTRES))
-    kernel = _Kernel(points[:n_centres], width, (ridge / 6, ridge, ridge * 6))
+    kernel = _Similarity(points[:n_centres], width, (ridge / 6, ridge, ridge * 6))
     return _cross_predict(kernel, points, targets, folds, "Predicting")[2]
 
 
@@ -71,7 +71,7 @@ def _batches(rows: Ints) -> list[Ints]:
 
 
 def _cross_predict(
-    kernel: _Kernel, points: Array, targets: Floats, folds: Ints, description: str | None
+    kernel: _Similarity, points: Array, targets: Floats, folds: Ints, description: str | None
 ) -> tuple[float, float, Floats]:
     """The least squared error among the kernel's ridges, that ridge, and its predictions."""
     members = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
