@@ -141,6 +141,7 @@ def test_a_key_chooses_counts_and_a_shape_states_their_width(write):
         ("\n".join([*STRINGS, "101"]), "line 31.*leading zeros"),
         ("\n".join([*STRINGS, "2" * 12]), "'2' in line 31"),
         (json.dumps(TALLY)[:-9], "not one whole JSON"),
+        ("// exported\n" + json.dumps(TALLY, indent=1), "not one whole JSON.*line 1"),
         (json.dumps(HEX), "--shape"),
         ('{"01": 0.5, "10": 0.5}', "whole numbers"),
         ('{"01": -2}', "whole numbers"),
@@ -150,7 +151,7 @@ def test_a_key_chooses_counts_and_a_shape_states_their_width(write):
         ('{"01": 1000000000000}', "limit"),
         ('{"counts": {"0x1": 9}, "memory_slots": 1000000000000}', "limit"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_damage_names_its_cause(content, cause, write):
     with pytest.raises(InputError, match=cause):

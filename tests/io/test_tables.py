@@ -142,6 +142,7 @@ def test_what_is_ambiguous_is_refused_and_a_flag_settles_it(read, content, messa
         ('{"a": 1, "b": 2}\n' * 3, "holds JSON"),
         ("<html><table>\n<tr><td>1,2</td></tr>\n", "HTML"),
         (b"ARROW1\0\0", "Feather"),
+        (b"a,b\n1,x\n2,y\0\n", "NUL character in line 3"),
         (b"\xfd7zXZ\0", "Unpack it"),
         (gzip.compress(b"PAR1", mtime=0), "Unpack it"),
         ("a,b\n" + MANY + "1,2,3\n" + MANY, r"3 field\(s\) in line 32"),
@@ -323,6 +324,12 @@ def test_parquet_text_stored_as_bytes(read):
     pl.DataFrame({"town": ["Köln".encode(), None], "hash": [b"\xff", b"\x80"]}).write_parquet(content)
     table = read(content.getvalue())
     assert (table.frame.rows(), table.notes[0].columns) == ([("Köln",), (None,)], ("hash",))
+
+
+@pytest.mark.parametrize(("area", "expected"), [("82,27", [950, 1200]), (82.27, [950, 1.2])])
+def test_a_workbooks_text_takes_its_decimal_mark_from_the_other_columns(tmp_path, area, expected):
+    pd.DataFrame({"area": area, "price": ["950", "1.200"]}).to_excel(tmp_path / "a.xlsx", index=False)
+    assert read_table(tmp_path / "a.xlsx").frame["price"].to_list() == expected
 
 
 def test_a_workbook_whose_parts_lie_elsewhere(read):

@@ -5,6 +5,7 @@ import torch
 
 from infocut import fields
 from infocut.estimators import MINE, Chain, Classifier, InfoNCE
+from infocut.models._site_networks import direction, windows
 from infocut.runtime import parallel_map
 
 
@@ -20,6 +21,31 @@ def test_pytorchs_default_dtype_and_autocast_change_nothing(estimator):
             assert (torch.get_default_dtype(), torch.is_autocast_enabled("cpu")) == (torch.float64, True)
     finally:
         torch.set_default_dtype(torch.float32)
+
+
+class Float32Only(torch.Tensor):
+    """Stands for a tensor on Apple's mps: all that is computed from it stays there, until it is moved to the CPU."""
+
+    n_results = 0
+
+    @classmethod
+    def __torch_function__(cls, function, types, args=(), kwargs=None):
+        result = super().__torch_function__(function, types, args, kwargs)
+        if isinstance(result, cls):
+            cls.n_results += 1
+            assert result.dtype != torch.float64, function
+        return result.as_subclass(torch.Tensor) if function is torch.Tensor.cpu else result
+
+
+@pytest.mark.parametrize("field", [fields.markov_tree(6), fields.preset("mixture", (3, 3))], ids=["labels", "classes"])
+def test_the_chain_makes_no_float64_on_its_device(field, monkeypatch):
+    window = windows.Window
+    monkeypatch.setattr(direction, "CompiledNetworks", direction.Networks)
+    monkeypatch.setattr(Float32Only, "n_results", 0)
+    monkeypatch.setattr(windows, "Window", lambda *parts: window(*(part.as_subclass(Float32Only) for part in parts)))
+    samples = field.sample(400).reshape(400, -1)
+    assert np.isfinite(Chain(n_epochs=1).estimate(samples[:, :3], samples[:, 3:]).nats)
+    assert Float32Only.n_results > 100
 
 
 @pytest.mark.parametrize("backend", ["multiprocessing", "threading", "sequential"])

@@ -159,12 +159,13 @@ def test_prose_on_the_command_line_with_its_report(run):
         ('{"a": "x", "b": "y"}', "", "--field"),
         ('{"a": "x"}', "--field b", "Its fields are 'a'"),
         ('{"a": "x"}\n{"a": "y', "", "line 2, is not JSON"),
+        ('# exported\n{"a": "x"}\n{"a": "y"}', "", "line 1, is not JSON"),
         ('{"a": 3}', "--field a", "must hold a text"),
         (">a\nACGTACGTACGTACGTACGT\nAC?T\n", "", "no letter"),
         (gzip.compress(PROSE.encode())[:-99], "--sequence", "truncated"),
         (b"ab\0cd\0\0" * 9 + b"\x81", "--sequence", "not text"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_wrong_input_is_one_line(run, content, flags, cause):
     status, out, err = run("scan", written("data", content), *flags.split())

@@ -19,6 +19,8 @@ MAX_TEXT_BYTES = 2**32
 MOST_DECODED_BYTES = 2**25
 # What looks like a number, in telling what a file or a row holds. Tables' values have stricter patterns.
 NUMBER = re.compile(r"[-+\u2212]?((\d[\d.,]*|[.,]\d+)([de][-+]?\d+)?|nan|inf)", re.IGNORECASE | re.ASCII)
+# Comments above JSON make it invalid, but do not make it prose or a table.
+ABOVE_JSON = re.compile(r"(\s*+(//|#|```).*\n)*+\s*+")
 _NAMES = {"cp1252": "Windows-1252", "utf-16": "UTF-16"}
 _REMEDY = "Give its --encoding, such as cp1251, shift_jis, utf-16-le or latin-1, which takes any byte."
 
@@ -70,7 +72,12 @@ def _find_encoding(content: bytes, path: Path) -> str:
 
     readings = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1, preemptive_behaviour=False)
     # Nearly any bytes are valid Windows-1252, so it comes last.
-    found = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
-    if found is None or "\0" in str(found):
+    best = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
+    if best is None:
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. {_REMEDY}")
-    return found.encoding
+    if (place := str(best).find("\0")) >= 0:
+        line = str(best).count("\n", 0, place) + 1
+        raise InputError(
+            f"{path} has a NUL character in line {line:,}. Remove it, or give the file's --encoding, such as utf-16-le."
+        )
+    return best.encoding

@@ -11,7 +11,7 @@ import numpy as np
 
 from infocut.io._arrays.stored import StoredArray, Take, refused_array
 from infocut.io._streams import require_holdable
-from infocut.io._text import read_text
+from infocut.io._text import ABOVE_JSON, read_text
 from infocut.runtime import InputError, remark
 
 MAX_SHOTS = 2**27
@@ -26,7 +26,7 @@ _NOTE = remark(
 
 
 def is_counts(opening: str) -> bool:
-    opening = opening.lstrip()
+    opening = ABOVE_JSON.sub("", opening, count=1)
     if not opening.startswith(("{", "[")):
         return False
     # JSON lines may hold such an object beside their text.

@@ -15,7 +15,7 @@ from infocut.io._lattices import is_lattices
 from infocut.io._named import named_set
 from infocut.io._numpy import npy_shape
 from infocut.io._paths import input_path
-from infocut.io._text import NUMBER, open_text
+from infocut.io._text import ABOVE_JSON, NUMBER, open_text
 from infocut.runtime import InputError, PathLike
 
 TEXT_FORMATS = ("text", "gzipped text")
@@ -96,7 +96,7 @@ def layout_of(path: Path, encoding: str | None) -> Layout:
         return "unclear"
     if _is_fasta(lines):
         return "fasta"
-    if re.match(r'\s*(\[\s*)?\{\s*"', opening):
+    if re.match(ABOVE_JSON.pattern + r'(\[\s*)?\{\s*"', opening):
         return "json"
     if sum(_is_number(line.rstrip(",;")) and line.count(",") < 3 for line in lines) > max(0.9 * len(lines) - 2, 1):
         return "column"

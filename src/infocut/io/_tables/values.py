@@ -86,9 +86,7 @@ class TextColumn:
         chosen = self.conventions.decimal
         if self._plain_numbers is not None and chosen != ",":
             # Only three decimals throughout could also be grouped thousands.
-            is_certain = (
-                chosen or self.conventions.separator in (",", None) or not self.raw.str.contains(r"\.\d{3}$").any()
-            )
+            is_certain = chosen or self.conventions.separator == "," or not self.raw.str.contains(r"\.\d{3}$").any()
             if is_certain or not self._fits[","].all():
                 return self._plain_numbers
         marks = [mark for mark in chosen or ".," if self._fits[mark].all()]
