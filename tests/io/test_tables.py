@@ -125,6 +125,7 @@ MANY = "".join(f"{i},{i % 3}\n" for i in range(30))
         ),
         ("a;b\n1.234;1\n7;2\n", "may be 1.234 or 1234", {"decimal": ","}, 1234),
         ("a,b\nunknown,1\n" + MANY, "column 'a', row 2: 'unknown' is not a number", {"missing": ["Unknown"]}, None),
+        ("a\nUlm\nBad Ems\nSan Jose\nLa Paz\nRio de Janeiro\n", "--separator", {"separator": ","}, "Ulm"),
         ("a,b\n12 kg,1\n" + MANY, "'12 kg' is not a number", {"types": {"A": "category"}}, "12 kg"),
     ],
 )
@@ -277,6 +278,8 @@ def test_rows_of_data_are_not_taken_for_units_or_remarks(read):
     assert read("shop,sum\nthe first,unknown\n" + rows, missing=["unknown"]).frame.height == 10
     assert read("shop,sum\nthe first,many\n" + rows + "the last,many\n").frame.height == 11
     assert read("shop,size\nthe first,small\n" + rows + "the last,large\n").frame.height == 11
+    assert read("grade,score\n" + "Good,3\nAverage,2\n" * 4).frame.height == 8
+    assert read("Marks,\ngrade,Total\n" + "Good,3\nPoor,2\n" * 4 + "Total,20\n").frame.height == 8
     assert read("a,,,d\n1,2,3,4\n5,6,7,8\n").frame.height == 2
     with pytest.raises(InputError, match="cut short"):
         read("town,mass,speed\n" + "Bad Ems,1.5,7\n" * 5 + "Bad Ems,1.")

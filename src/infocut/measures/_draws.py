@@ -140,5 +140,5 @@ def _pointwise_correlation(observed: Observations, groups: Ints) -> float:
     cells = joint_codes([x, y], len(x))
     terms = np.log(np.bincount(cells)[cells] / np.bincount(x)[x] / np.bincount(y)[y])
     terms -= terms.mean()
-    excess = np.sum(np.bincount(groups, terms) ** 2) / max(terms @ terms, 1e-12) - 1
+    excess = np.sum(np.bincount(groups, terms) ** 2) / max(float(terms @ terms), 1e-12) - 1
     return float(excess / (len(x) * pair_share(groups)))

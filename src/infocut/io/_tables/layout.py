@@ -207,6 +207,6 @@ class _Layout:
         if not self._has_width(cells):
             raise InputError(
                 f"{self.name} has {len(cells)} field(s) in line {number}, where other rows have {self.width}. "
-                "The line is cut short, or holds a separator outside quotes."
+                "The line is cut short, or holds a separator outside quotes. Or give the right one with --separator."
             )
         return number, cells[: self.width]

@@ -111,7 +111,9 @@ class Judge:
     def is_footer(self, cells: list[str], width: int, n_used: int) -> bool:
         first = next(filter(None, map(str.strip, cells)))
         if _TOTAL.fullmatch(first):
-            return True
+            # "Average" may be one of a column's labels.
+            is_label = any(row[0].strip() == first for row in self._rows[1:] if row is not cells)
+            return not (is_label and n_filled(cells) == n_used)
         if self._kind(first) != "text":
             return False
         fits, has_words = self._over_values(cells), " " in first or first.endswith(":")
