@@ -44,9 +44,13 @@ def stand_ins(monkeypatch):
     """Small files under the names that the manual uses. A file named mnist is read in place of the download."""
     images = np.clip(128 + 30 * fields.neighbor((6, 6), -0.25).sample(600), 0, 255).astype(np.uint8)
     np.savez("images.npz", images=images)
-    packed = gzip.compress(struct.pack(">4I", 0x803, *images.shape) + images.tobytes())
-    for name in ("mnist", "train-images-idx3-ubyte.gz", "t10k-images-idx3-ubyte.gz"):
-        Path(name).write_bytes(packed)
+    many = np.clip(128 + 30 * fields.neighbor((4, 4), -0.25).sample(10_000), 0, 255).astype(np.uint8)
+    for name, held in {
+        "mnist": many,
+        "train-images-idx3-ubyte.gz": images,
+        "t10k-images-idx3-ubyte.gz": images,
+    }.items():
+        Path(name).write_bytes(gzip.compress(struct.pack(">4I", 0x803, *held.shape) + held.tobytes()))
     for temperature in (2.2, 3.0):
         np.save(f"T{temperature}.npy", fields.ising((4, 4), 1 / temperature, periodic=True).sample(300))
     Path("photos").mkdir()
