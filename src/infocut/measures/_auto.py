@@ -129,7 +129,7 @@ def _is_intricate(fitted: Estimate) -> bool:
 
 def neighbour_count(n_samples: float) -> int:
     """More neighbours mean less noise, until samples are too few for them or so many that only bias matters."""
-    return 3 if n_samples > 30_000 else int(np.clip(n_samples / 12, 1, 6))
+    return 3 if n_samples > 30_000 else int(min(max(n_samples / 12, 1), 6))
 
 
 def _neighbours(observed: Observations, seed: int) -> Estimate:

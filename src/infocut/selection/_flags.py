@@ -83,7 +83,7 @@ def sparseness(n_present: int, n_rows: int) -> Iterator[Note]:
 
 def excerpt(column: Column, n_columns: int) -> Array:
     """A few evenly spaced rows, on which to look for copies."""
-    step = 1 + len(column.values) // int(np.clip(1_000_000 // n_columns, 20, 400))
+    step = 1 + len(column.values) // min(max(1_000_000 // n_columns, 20), 400)
     return np.where(column.gaps[::step], -np.inf, column.values[::step])
 
 

@@ -22,6 +22,26 @@ def correlation(first: Floats, second: Floats) -> float:
 
 
 @kernel()
+def summarise_pair(psi: Floats, counts_in_x: Ints, counts_in_y: Ints, by_y: Ints) -> Floats:
+    """The mean and spread of KSG's terms, and the mean steps of y's rank along x and of x's along y.
+
+    Each set of counts is in its own variable's order, and `by_y` holds the ranks in x in the order of y.
+    """
+    n = len(by_y)
+    rank_in_y, found = np.empty(n), np.empty(4)
+    total = squares = along_x = along_y = 0.0
+    for i in range(n):
+        term = psi[counts_in_x[by_y[i]]] + psi[counts_in_y[i]]
+        total, squares, rank_in_y[by_y[i]] = total + term, squares + term * term, i
+    for i in range(1, n):
+        along_x += abs(rank_in_y[i] - rank_in_y[i - 1])
+        along_y += abs(by_y[i] - by_y[i - 1])
+    found[0], found[1] = total / n, abs(squares / n - (total / n) ** 2) ** 0.5
+    found[2], found[3] = along_x / (n - 1), along_y / (n - 1)
+    return found
+
+
+@kernel()
 def tabulate_whole_numbers(values: Floats, classes: Ints, n_classes: int, most_span: int) -> Ints:
     """Counts[class, value - least value]. The table is empty unless values are whole and close."""
     least, greatest, n_fractions = 2**62, -(2**62), 0

@@ -65,6 +65,7 @@ def as_line(values: Floats, seed: int, *, use_ranks: bool) -> Line | None:
 def between_lines(x: Line, y: Line, k: int) -> tuple[float, float, list[float]]:
     """The estimate, its standard error, and the mean step of each one's rank between neighbours in the other."""
     from infocut.numerics import neighbour_kernels as kernels
+    from infocut.selection._kernels import summarise_pair
 
     n_samples, places = len(x.order), np.arange(len(x.order))
     # Samples are numbered by their rank in x.
@@ -73,13 +74,10 @@ def between_lines(x: Line, y: Line, k: int) -> tuple[float, float, list[float]]:
     by_y, heights = rank_in_x[y.order], np.empty(n_samples)
     heights[by_y] = y.points
     radii = kernels.radii_in_plane(x.points, heights, places, by_y, k)
-    terms = x.psi[x.count_within(radii)]
-    terms[by_y] += x.psi[y.count_within(radii[by_y])]
-    nats = x.psi[k] + x.psi[n_samples] - terms.mean()
-    rank_in_y = np.empty_like(places)
-    rank_in_y[by_y] = places
-    steps = [np.abs(np.diff(each)).mean() for each in (rank_in_y, by_y)]
-    return nats, math.hypot(SHARED_NEIGHBOURS * terms.std() / math.sqrt(n_samples), k / n_samples), steps
+    counts = x.count_within(radii), y.count_within(radii[by_y])
+    mean, spread, *steps = summarise_pair(x.psi, *counts, by_y).tolist()
+    nats = float(x.psi[k] + x.psi[n_samples]) - mean
+    return nats, math.hypot(SHARED_NEIGHBOURS * spread / math.sqrt(n_samples), k / n_samples), steps
 
 
 def line_against_labels(line: Line, labels: Ints, k: int) -> tuple[float, float]:
