@@ -32,7 +32,7 @@ class TableFit:
 
     @property
     def _clearness(self) -> Any:
-        return np.clip((self.plug_in - self.chance) / _CLEAR_DEPENDENCE, 0, 1)
+        return np.minimum(np.maximum(self.plug_in - self.chance, 0) / _CLEAR_DEPENDENCE, 1)
 
     @property
     def corrected(self) -> Any:
