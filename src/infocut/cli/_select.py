@@ -15,7 +15,12 @@ from infocut.selection import CRITERIA, select_features
 @click.option(
     "-k", "count", default="auto", help="How many to choose, or auto (the default) to stop when no more help."
 )
-@click.option("--criterion", type=click.Choice(CRITERIA, case_sensitive=False), default="mrmr", help="Default: mrmr.")
+@click.option(
+    "--criterion",
+    type=click.Choice(CRITERIA, case_sensitive=False),
+    default="mrmr",
+    help="Default: mrmr. cmim does slightly better on average.",
+)
 @click.option("--include", multiple=True, metavar="COLUMN", help="Take a column first. Repeatable.")
 @_tables.row_options
 @_tables.drop_option
