@@ -122,6 +122,7 @@ CASES = {
     "png pixels": (lambda path: png(path, 20_000), scan, "limit of 89,478,485 pixels"),
     "png features": (lambda path: png(path, 9000), lambda path: scan([path] * 20), "limit is 196,608"),
     "shots": (lambda path: path.write_text('{"01": 1000000000}'), scan, "limit of 134,217,728"),
+    "shot features": (lambda path: path.write_text('{"counts": {"0x0": 20}, "width": 100000000}'), scan, "196,608"),
     "parquet held": (lambda path: parquet(path, 2**31 + 1), read_table, "limit of 2,147,483,648"),
     "text bytes": (lambda path: text(path, 2**32 + 1), read_table, "more than 4 GB"),
     "text columns": (lambda path: path.write_text("a" + "," * 200_000), scan, "limit of 200,000"),

@@ -4,11 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from infocut.data import Array
 from infocut.io._arrays.stored import StoredArray, Take, refused_array
 from infocut.io._streams import require_holdable
 from infocut.io._text import ABOVE_JSON, read_text
@@ -78,17 +80,22 @@ def _shots(name: str, tally: dict[str, Any], width: int | None, seed: int) -> St
         return refused_array(name, f"has a key of {max(lengths)} bits, more than its stated {width}.")
     n_shots, n_bits = sum(count for _, count in spelled), width
 
-    @contextmanager
-    def open_shots() -> Iterator[Take]:
-        if n_shots > MAX_SHOTS:
-            raise InputError(f"{name} counts more shots than the limit of {MAX_SHOTS:,}. Scale the counts down.")
-        require_holdable(n_shots * n_bits, name, "Scale the counts down.")
+    @cache
+    def expand() -> tuple[Array, Array]:
+        """Left until a shot is read, so that a limit on the shape is met first."""
         # Sorting makes the shots the same however the keys were ordered or spelled.
         seen = sorted((bits.zfill(n_bits), count) for bits, count in spelled if count)
         rows = np.frombuffer("".join(bits for bits, _ in seen).encode(), np.uint8).reshape(-1, n_bits) - ord("0")
         order = np.arange(len(seen), dtype=np.min_scalar_type(len(seen))).repeat([count for _, count in seen])
         np.random.default_rng(seed).shuffle(order)
-        yield lambda index: rows[order[index]]
+        return rows, order
+
+    @contextmanager
+    def open_shots() -> Iterator[Take]:
+        if n_shots > MAX_SHOTS:
+            raise InputError(f"{name} counts more shots than the limit of {MAX_SHOTS:,}. Scale the counts down.")
+        require_holdable(n_shots * n_bits, name, "Scale the counts down.")
+        yield lambda index: expand()[0][expand()[1][index]]
 
     if not n_shots:
         return refused_array(name, "counts no shots.")
