@@ -81,5 +81,7 @@ def _in_steps(table: Table, time: str, group: str | None, longest_gap: int) -> T
     rows, notes = even_steps(next(iter(Columns(frame[[time]]))), groups, longest_gap)
     places = pl.Series(rows).replace(-1, None)
     # A missing step stays in its series.
-    columns = [own.gather(places.forward_fill() if own.name == group else places) for own in frame.get_columns()]
+    columns = [
+        own.gather(places.fill_null(strategy="forward") if own.name == group else places) for own in frame.get_columns()
+    ]
     return replace(table, frame=pl.DataFrame(columns), notes=(*table.notes, *notes))
