@@ -46,7 +46,7 @@ VARIANTS = {
     "clean": as_text(),
     **{f"separator {mark!r}": as_text(delimiter=mark) for mark in "\t;|"},
     "spaces between": as_text(delimiter=" ", gap="NA"),
-    **{f"line end {end!r}": as_text(lineterminator=end) for end in ("\r\n", "\r", "\n\n", "\n,,,\n", ",\n")},
+    **{f"line end {end!r}": as_text().replace("\n", end) for end in ("\r\n", "\r", "\n\n", "\n,,,\n", ",\n")},
     **{f"gap {gap}": as_text(gap=gap) for gap in ("NA", "n/a", "NaN", "NULL", "None", "?", "-", "#N/A", " ")},
     **{
         f"date {day}": as_text(day=day)

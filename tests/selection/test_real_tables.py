@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 import sklearn
 from sklearn.linear_model import Ridge
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import GroupKFold, cross_validate
 from sklearn.pipeline import make_pipeline
 
@@ -106,12 +107,11 @@ def test_groups_keep_their_noise_out(grouped, kind):
 def test_groups_and_weights_are_routed(grouped):
     with sklearn.config_context(enable_metadata_routing=True):
         selector = MRMRSelector("auto").set_fit_request(groups=True, sample_weight=True)
-        model = make_pipeline(
-            selector, Ridge().set_fit_request(sample_weight=False).set_score_request(sample_weight=True)
-        )
+        model = make_pipeline(selector, Ridge().set_fit_request(sample_weight=False))
+        scoring = get_scorer("r2").set_score_request(sample_weight=True)
         given = {"groups": GROUPS, "sample_weight": np.linspace(0.5, 1, 600)}
-        fits = cross_validate(model, *grouped, cv=GroupKFold(2), params=given, return_estimator=True)["estimator"]
-    assert [fit[0].get_support(indices=True).tolist() for fit in fits] == [[0], [0]]
+        fits = cross_validate(model, *grouped, cv=GroupKFold(2), scoring=scoring, params=given, return_estimator=True)
+    assert [fit[0].get_support(indices=True).tolist() for fit in fits["estimator"]] == [[0], [0]]
 
 
 @pytest.mark.parametrize("kind", [MISelector, MRMRSelector])
