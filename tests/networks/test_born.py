@@ -159,6 +159,7 @@ def test_floors_of_mnist(shared_data, bond, published):
     assert networks.nll_floor(data, max_bond=bond) == pytest.approx(published, abs=0.1)
 
 
+@pytest.mark.long
 def test_a_tree_is_stable_on_784_pixels_as_samples_are_added(shared_data):
     train, test = np.split(np.load(shared_data / "mnist.npz")["images"][:9000], [8000])
     model = BornMachine("tree", 4, max_sweeps=3).fit(train)
