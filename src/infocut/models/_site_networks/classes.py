@@ -1,8 +1,6 @@
 """Hidden classes, which tie distant features together in ways that neither a few neighbours nor a line can show."""
 
 import math
-import threading
-import warnings
 
 import numpy as np
 import torch
@@ -15,8 +13,6 @@ _MOST_COMPONENTS = 8
 _CLASS_COUNTS = (2, 3, 4, 5, 6, 8, 10)
 _LEAST_CLASS_ROWS, _ROWS_FOR_SEARCH, _VALUES_FOR_SEARCH = 500, 4000, 5_000_000
 _LEAST_FEATURES = 16
-# Filters of warnings belong to the process, and one order's thread would undo the other's.
-_FILTERING = threading.Lock()
 
 
 def local_regressions(products: Tensor, features: Tensor, predecessors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -72,15 +68,14 @@ def find_classes(training: Tensor, products: Tensor, order: Tensor, predecessors
 
 
 def _cluster(points: Tensor, seed: int) -> Tensor:
-    from sklearn.exceptions import ConvergenceWarning
     from sklearn.mixture import GaussianMixture
 
     values = points.double().numpy()
     known = values[-_ROWS_FOR_SEARCH:]
     counts = [1, *(count for count in _CLASS_COUNTS if count * _LEAST_CLASS_ROWS <= len(values))]
-    options = {"init_params": "k-means++", "reg_covar": 0.05, "max_iter": 20, "n_init": 2, "random_state": seed % 2**32}
-    with _FILTERING, warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        models = [GaussianMixture(count, **options).fit(known) for count in counts]
+    # Enough steps to converge, since no filter can hide scikit-learn's warning while other threads reset the filters.
+    options = {"init_params": "k-means++", "reg_covar": 0.05, "max_iter": 1000, "n_init": 2}
+    models = [GaussianMixture(count, random_state=seed % 2**32, **options).fit(known) for count in counts]
     # A class must pay for itself by more than the information criterion asks: each one adds noise to every feature.
     best = min(models, key=lambda model: model.bic(known) / len(known) + 0.03 * model.n_components)
     return torch.from_numpy(best.predict(values))
