@@ -13,7 +13,7 @@ import numpy as np
 from infocut.data import Array, Floats, Ints
 from infocut.graphs import Tree
 from infocut.networks._born.structures import encoding_for, fixed_plan, read_structure
-from infocut.networks._encoding import grid_columns
+from infocut.networks._cells import grid_columns
 from infocut.runtime import InputError
 
 # Any blocks give a true bound, and longer ones seldom a better one.

@@ -18,8 +18,10 @@ from infocut.networks._born.fitting import BornRecipe
 from infocut.networks._born.saving import BornFile, weights_of
 from infocut.networks._born.structures import encoding_for, read_structure
 from infocut.networks._born.summary import summarise
-from infocut.networks._encoding import MISSING, Encoding, grid_columns
+from infocut.networks._cells import grid_columns
+from infocut.networks._encoding import Encoding
 from infocut.networks._files import save_model
+from infocut.networks._levels import MISSING
 from infocut.networks._results import Training
 from infocut.networks._sites import Sites
 from infocut.runtime import (

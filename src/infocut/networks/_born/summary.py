@@ -9,7 +9,7 @@ from infocut.data import Array, Floats, Ints
 from infocut.models import TensorTree
 from infocut.networks._born.baselines import baseline_nlls
 from infocut.networks._born.fitting import FittedNetworks
-from infocut.networks._encoding import MISSING
+from infocut.networks._levels import MISSING
 from infocut.networks._results import Member, Training
 from infocut.networks._sites import Sites
 from infocut.runtime import Note, remark, warning

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from infocut import graphs
-from infocut.networks._encoding import Encoding, grid_columns
+from infocut.networks._cells import grid_columns
+from infocut.networks._encoding import Encoding
 from infocut.networks._results import Candidate, Design
 from infocut.networks._sites import Sites
 from infocut.runtime import VERSION, InputError, Seed, as_seed, warning, whole_number

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 
 from infocut.data import NUMERIC_KINDS, Array, Columns, Floats, Samples
-from infocut.networks._encoding import grid_columns
+from infocut.networks._cells import grid_columns
 from infocut.networks._files import save_model, split_weights
 from infocut.networks._supervised.features import ColumnSites
 from infocut.networks._supervised.interactions import designed

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from infocut.data import Array, Columns
-from infocut.networks._encoding import cells_of
+from infocut.networks._cells import cells_of
 from infocut.networks._supervised.reading import ColumnReader
 from infocut.networks._supervised.sites import SiteMap, picture_shape
 from infocut.runtime import InputError, Note, Record, remark, require_memory, warning, whole_number

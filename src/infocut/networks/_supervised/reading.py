@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from infocut.data import Array, Floats, Ints
-from infocut.networks._encoding import MOST_LEVELS
+from infocut.networks._levels import MOST_LEVELS
 from infocut.runtime import InputError, Record, first_few
 
 # A column whose correlation with its normal scores is under this is replaced by them. An exponential one has 0.90.
