@@ -11,6 +11,7 @@ from sklearn import feature_selection as theirs
 import infocut
 from infocut import InputError, mutual_information, rank_features
 from infocut.selection import mutual_info_classif, mutual_info_regression, mutual_information_matrix
+from infocut.selection._kernels import summarise_pair
 from infocut.selection._significance import chi_square_moments
 
 
@@ -204,3 +205,10 @@ def test_a_ranking_saves_and_converts(table, tmp_path):
 def test_wrong_input(X, y, options, message):
     with pytest.raises(InputError, match=message):
         rank_features(X, y, **options)
+
+
+def test_the_summary_of_a_pair_matches_numpy(rng):
+    psi, by_y, (in_x, in_y) = rng.normal(size=51), rng.permutation(50), rng.integers(51, size=(2, 50))
+    terms = psi[in_x[by_y]] + psi[in_y]
+    steps = [np.abs(np.diff(ranks)).mean() for ranks in (np.argsort(by_y), by_y)]
+    assert summarise_pair(psi, in_x, in_y, by_y) == pytest.approx([terms.mean(), terms.std(), *steps])

@@ -171,6 +171,7 @@ def _comparable(values: Array) -> Array:
 def _read_column(data: Any, name: str, place: str) -> Column:
     cells, dates = np.asarray(data), None
     gaps = np.asarray(data.isna()) if hasattr(data, "isna") else np.zeros(len(cells), bool)
+    # NumPy has no type for labels, and is slow to spell its own.
     is_label = not isinstance(data.dtype, np.dtype) and str(data.dtype).lower().startswith(("categ", "enum"))
     if cells.dtype.kind in "cV":
         raise InputError(f"{place} holds values of type {cells.dtype}. Convert them to real numbers or labels.")

@@ -79,11 +79,11 @@ count_bias = kernel()(plain.count_bias)
 def summarise(table: Ints) -> tuple[float, float, float, float, float, float]:
     """For counts[stratum, a, b], the fields of a `TableFit`."""
     n = plug_in = squares = chance = entropy_a = entropy_b = 0.0
-    n_strata, n_rows, n_columns = table.shape
-    all_rows, all_columns = np.zeros(n_strata * n_rows, np.int64), np.zeros(n_strata * n_columns, np.int64)
-    sizes = np.zeros(n_strata, np.int64)
-    for s in range(n_strata):
-        rows, columns = all_rows[s * n_rows : (s + 1) * n_rows], all_columns[s * n_columns : (s + 1) * n_columns]
+    all_rows = np.zeros((len(table), table.shape[1]), dtype=np.int64)
+    all_columns = np.zeros((len(table), table.shape[2]), dtype=np.int64)
+    sizes = np.zeros(len(table), dtype=np.int64)
+    for s in range(len(table)):
+        rows, columns = all_rows[s], all_columns[s]
         for i in range(len(rows)):
             for j in range(len(columns)):
                 rows[i] += table[s, i, j]
@@ -107,6 +107,8 @@ def summarise(table: Ints) -> tuple[float, float, float, float, float, float]:
                     plug_in += table[s, i, j] * pointwise
                     squares += table[s, i, j] * pointwise**2
     total = max(n, 1.0)
-    bias = count_bias(table.reshape(table.size)) - count_bias(all_rows) - count_bias(all_columns) + count_bias(sizes)
+    bias = (
+        count_bias(table.ravel()) - count_bias(all_rows.ravel()) - count_bias(all_columns.ravel()) + count_bias(sizes)
+    )
     mean = plug_in / total
     return n, mean, chance / total, min(entropy_a, entropy_b) / total, squares / total - mean**2, bias / total

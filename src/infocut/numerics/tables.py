@@ -32,6 +32,7 @@ class TableFit:
 
     @property
     def _clearness(self) -> Any:
+        # This runs for each column of a ranking, and np.clip is slow on one number.
         return np.minimum(np.maximum(self.plug_in - self.chance, 0) / _CLEAR_DEPENDENCE, 1)
 
     @property

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from infocut.data import Array
-from infocut.io._arrays.stored import StoredArray, Take, refused_array
+from infocut.io._arrays.stored import Index, StoredArray, Take, refused_array
 from infocut.io._streams import require_holdable
 from infocut.io._text import ABOVE_JSON, read_text
 from infocut.runtime import InputError, remark
@@ -90,12 +90,16 @@ def _shots(name: str, tally: dict[str, Any], width: int | None, seed: int) -> St
         np.random.default_rng(seed).shuffle(order)
         return rows, order
 
+    def take(index: Index) -> Array:
+        rows, order = expand()
+        return rows[order[index]]
+
     @contextmanager
     def open_shots() -> Iterator[Take]:
         if n_shots > MAX_SHOTS:
             raise InputError(f"{name} counts more shots than the limit of {MAX_SHOTS:,}. Scale the counts down.")
         require_holdable(n_shots * n_bits, name, "Scale the counts down.")
-        yield lambda index: expand()[0][expand()[1][index]]
+        yield take
 
     if not n_shots:
         return refused_array(name, "counts no shots.")
