@@ -29,7 +29,7 @@ def brief_training(monkeypatch):
     """For tests of what surrounds a fit, and not of how good it is."""
     monkeypatch.setattr("infocut.estimators._neural.recipes._LEAST_STEPS", 60)
     monkeypatch.setattr("infocut.estimators._neural.recipes._USUAL_EPOCHS", 1)
-    monkeypatch.setattr("infocut.models._shared_network.model._MAX_STEPS", 300)
+    monkeypatch.setattr("infocut.models._shared_network.training._MAX_STEPS", 300)
 
 
 @pytest.fixture(scope="session")

@@ -30,7 +30,17 @@ def test_table_verdict_and_files(run, tmp_path):
 
 def test_json_is_the_librarys_result_and_its_command_repeats_it(run, images):
     _, out, _ = run(
-        "scan", "flat.npy", "--shape", "8x8", "--cuts", "rows", "--copula", "--no-bias-correction", "--json"
+        "scan",
+        "flat.npy",
+        "--shape",
+        "8x8",
+        "--cuts",
+        "rows",
+        "--estimator",
+        "gaussian",
+        "--copula",
+        "--no-bias-correction",
+        "--json",
     )
     saved = json.loads(out)
     estimator = infocut.estimators.Gaussian(copula=True, bias_correction=False)
@@ -79,6 +89,8 @@ def test_classifier_shows_both_equations_and_its_notes(run):
         ("scan flat.npy --cuts flat.npy", "flat.npy: masks must"),
         ("scan flat.npy --estimator ksgg", "gaussian"),
         ("scan flat.npy --estimator classifier --copula", "--copula cannot"),
+        ("scan flat.npy --epochs 3", "with the auto estimator. It goes with --estimator chain."),
+        ("scan flat.npy --estimator gaussian --device cpu", "--device cannot"),
         ("scan flat.npy --channel-axis last", "--channel-axis"),
         ("scan flat.npy --output flat.npy", "would be lost"),
         ("scan flat.npy --report missing/r.html", "cannot be written"),

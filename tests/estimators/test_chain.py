@@ -4,7 +4,6 @@ import pytest
 import infocut
 from infocut import InputError, cuts, fields
 from infocut.estimators import Chain
-from infocut.models._site_networks.network import Networks
 
 
 def curve_error(curve):
@@ -48,15 +47,12 @@ def test_independent_noise_reads_zero(n_levels):
 
 
 @pytest.mark.parametrize("recode", [lambda x: x, lambda x: x > 0, lambda x: np.clip(40 * x + 128, 0, 255).round()])
-def test_compiled_kernels_follow_autograd(recode, monkeypatch):
+def test_training_in_pytorch_follows_the_kernels(recode):
     data = recode(np.cbrt(fields.neighbor((3, 3), -0.3).sample(1500)) ** 3)
     data = np.concatenate([data, np.arange(1500 * 3).reshape(-1, 1, 3) ** 2 % 5], axis=1)
-    family, chain = cuts.rows((4, 3)), Chain(n_epochs=2)
-    compiled = chain.estimate_cuts(data, family)
-    monkeypatch.setattr("infocut.models._site_networks.direction.CompiledNetworks", Networks)
-    for ours, oracle in zip(compiled, chain.estimate_cuts(data, family), strict=True):
-        assert ours.details == pytest.approx(oracle.details, abs=2e-3)
-        assert ours.details != oracle.details
+    compiled, oracle = (infocut.scan(data, "rows", estimator=Chain(n_epochs=2, device=own)) for own in ("cpu", "cpu:0"))
+    assert compiled.nats == pytest.approx(oracle.nats, abs=0.01)
+    assert compiled.nats.tolist() != oracle.nats.tolist()
 
 
 def test_bytes_hold_nearly_all_that_the_real_values_do():

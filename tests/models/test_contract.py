@@ -16,7 +16,6 @@ from infocut.models import (
     MarginalModel,
     MultivariateNormal,
     SharedNetwork,
-    SiteNetworks,
 )
 from infocut.models._born.model import BornChain
 from infocut.models._mixture.model import CopulaMixture
@@ -47,9 +46,8 @@ MARGINAL = [
     (CopulaMixture(N, np.array([0, 0, 2]), 8), "ranks"),
 ]
 AUTOREGRESSIVE = [
-    (SiteNetworks(), "bits"),
-    (SiteNetworks(), "values"),
-    (SiteNetworks(), "skewed"),
+    (SharedNetwork(effort=0.01), "skewed"),
+    (SharedNetwork(effort=0.002, device="cpu:0"), "values"),
     (SharedNetwork(effort=0.01), "bits"),
     (SharedNetwork(effort=0.01), "values"),
 ]

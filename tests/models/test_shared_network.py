@@ -1,14 +1,18 @@
-"""The shared network against enumeration, finite differences and known entropies."""
+"""The shared network against enumeration, PyTorch's gradients and known entropies."""
 
 import itertools
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from scipy import stats
 
+from infocut import fields
 from infocut.models import SharedNetwork
-from infocut.models._shared_network import model
-from infocut.models._shared_network.kernels import Weights, sweep
+from infocut.models._shared_network import engines
+from infocut.models._shared_network.arrays import Adam, Weights
+from infocut.models._shared_network.bins import _informative_bins
+from infocut.models._shared_network.kernels import count_below
 
 
 def draw(shape, n_levels, n=300):
@@ -16,6 +20,22 @@ def draw(shape, n_levels, n=300):
     generator = np.random.default_rng(0)
     values = generator.normal(size=(n, *shape)) + generator.normal(size=(n, *[1] * len(shape)))
     return np.clip((values + 2) * n_levels / 4, 0, n_levels - 1).astype(int) if n_levels else 3 * values + 10
+
+
+def mixed_table(n=600):
+    """A bit, a label, a count, a skewed value with an atom, a constant, and a value in other units."""
+    values = draw((6,), 0, n) / 3 - 3
+    columns = (
+        values[:, 0] > 0,
+        values[:, 1].round() % 4,
+        (12 * values[:, 2]).round(),
+        np.expm1(values[:, 3]).clip(min=0),
+    )
+    return np.column_stack([*columns, np.full(n, 7.0), 1e-9 * values[:, 5]])
+
+
+def nll(network, samples):
+    return -network.log_conditionals(samples).sum(axis=2).mean()
 
 
 def fit(samples, labels=None, effort=1e-4):
@@ -37,11 +57,15 @@ def test_probabilities_sum_to_one(shape, n_levels, labels):
 
 
 def test_density_integrates_to_one_in_the_units_of_the_data():
-    network, _ = fit(draw((2,), 0, n=1000))
-    axis, step = np.linspace(-25, 45, 200, retstep=True)
-    points = np.array(list(itertools.product(axis, axis)))
-    for logs in network.log_conditionals(points):
-        assert np.exp(logs.sum(axis=1)).sum() * step**2 == pytest.approx(1, abs=1e-3)
+    network, orders = fit(draw((2,), 0, n=1000))
+    # The tails reach far, and the density has a step at each level.
+    edges = 10 + 5 * np.sinh(np.linspace(-9, 9, 40_001))
+    for k, (first, second) in enumerate(orders):
+        for feature, given in ((first, 0), (second, 3), (second, 40)):
+            points = np.full((len(edges) - 1, 2), float(given))
+            points[:, feature] = (edges[1:] + edges[:-1]) / 2
+            density = np.exp(network.log_conditionals(points)[k, :, feature])
+            assert density @ np.diff(edges) == pytest.approx(1, abs=1e-3)
 
 
 @pytest.mark.parametrize(("shape", "n_levels"), [((6, 6), 2), ((40,), 5), ((4, 4, 3), 256), ((2, 3, 5), 0)])
@@ -59,22 +83,114 @@ def test_later_features_change_no_earlier_conditional(shape, n_levels):
             assert not is_same[order[-1]]
 
 
-@pytest.mark.parametrize("n_levels", [2, 5, 100, 0])
-def test_gradients_match_finite_differences(n_levels, monkeypatch):
-    # Features share slots, and some are not visited, as on a large grid.
-    monkeypatch.setattr(model, "_MAX_OWN_WEIGHTS", 5000)
-    samples = draw((5, 5), n_levels)
-    network, _ = fit(samples)
-    reader, weights = network._readers[0], network._weights[0]
-    given = (*reader.batch(network._coding.compact(samples[:32])), reader.wiring, reader.head)
-    visits, gradient = np.array([6, 7, 12, 20, 23]), Weights(*map(np.zeros_like, weights))
-    sweep(*given, weights, gradient, visits, True)
-    for name, slope in gradient._asdict().items():
-        size, losses = np.linalg.norm(slope), []
-        for step in (2e-3, -2e-3):
-            moved = weights._replace(**{name: getattr(weights, name) + step * slope / size})
-            losses.append(-np.log(sweep(*given, moved, moved, visits, False), dtype=float).sum())
-        assert (losses[0] - losses[1]) / 4e-3 == pytest.approx(size, rel=0.02), name
+KINDS = {
+    "bits": draw((5, 5), 2),
+    "labels": draw((5, 5), 5),
+    "colours": draw((3, 3, 3), 100),
+    "values": draw((5, 5), 0),
+    "table": mixed_table(),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("most_weights", [5000, 10**7], ids=["blocks", "features"])
+def test_the_kernels_equal_pytorch(kind, most_weights, monkeypatch):
+    monkeypatch.setattr("infocut.models._shared_network.architecture._MOST_OWN_WEIGHTS", most_weights)
+    monkeypatch.setattr("infocut.models._shared_network.wiring._FAR_SHARE", 1)
+    fitted, _ = fit(KINDS[kind])
+    network = fitted._network
+    batch = network.readers[0].batch(network.coding.codes(KINDS[kind][:37]))
+    # Some features are not visited, as on a large grid.
+    visits = np.arange(2, len(network.unrest))[np.arange(len(network.unrest) - 2) % 3 != 1]
+    results = []
+    for device in ("cpu", "cpu:0"):
+        with engines.running_on(device) as (engine, _):
+            layout, weights, gradient = map(engine.load, (network.layouts[0], fitted._weights[0], network.zeros()))
+            engine.add_gradient(batch, layout, weights, gradient, visits)
+            results.append((engine.score(batch, layout, weights), Weights(*map(engine.unload, gradient))))
+    (ours, slopes), (oracle, true_slopes) = results
+    assert abs(ours - oracle).max() < 1e-4
+    for name, slope, true_slope in zip(Weights._fields, slopes, true_slopes, strict=True):
+        assert abs(slope - true_slope).max() < 1e-4 * abs(true_slope).max(), name
+
+
+def test_a_step_of_the_kernels_equals_pytorchs():
+    generator = np.random.default_rng(0)
+    start = generator.random((4, 5, 3, 7), np.float32)
+    rates, factors = generator.random((2, 3), np.float32)
+    results = []
+    for device in ("cpu", "cpu:0"):
+        with engines.running_on(device) as (engine, _):
+            state = engine.load(Adam(*start.copy()))
+            slopes = engine.descend(state, np.array([1, 4]), rates, factors, 0.3)
+            results.append(np.r_[slopes, np.ravel(list(map(engine.unload, state)))])
+    assert results[0] == pytest.approx(results[1], abs=1e-5)
+    assert results[0][:3] == pytest.approx((start[0] * start[1])[[1, 4]].sum(axis=(0, 2)), rel=1e-5)
+
+
+@pytest.mark.parametrize("n_thresholds", [0, 1, 2, 7, 255, 2047])
+def test_codes_equal_numpys_search(n_thresholds):
+    generator = np.random.default_rng(n_thresholds)
+    thresholds = np.sort(generator.normal(size=n_thresholds).round(2))
+    values = 2 * generator.normal(size=700).round(2)
+    assert (count_below(thresholds, values) == thresholds.searchsorted(values)).all()
+
+
+def test_a_mixed_table_sums_and_integrates_to_one():
+    table = mixed_table()[:, [0, 1, 4, 3]]
+    network, _ = fit(table)
+    # The last column has an atom at 0, and a density above it that ends in a tail.
+    edges = np.r_[0, np.geomspace(1e-3, 1e4, 8000)]
+    values, widths = np.r_[0, (edges[1:] + edges[:-1]) / 2], np.r_[1, np.diff(edges)]
+    rows = np.array(list(itertools.product([0, 1], range(4), [7], values)))
+    for logs in network.log_conditionals(rows):
+        assert np.exp(logs.sum(axis=1)).reshape(8, -1).sum(axis=0) @ widths == pytest.approx(1, abs=0.01)
+
+
+def test_bins_end_where_the_dependence_steps():
+    generator = np.random.default_rng(0)
+    edges = np.array([0, 3, 40, 41, 150, 190, 200, 256])
+    bands = fields.markov_tree(2, 7, 0.3).sample(100_000)
+    codes, partners = generator.integers(edges[bands], edges[bands + 1]).T
+    assert (_informative_bins(codes, [partners], 256, 19) == np.repeat(range(7), np.diff(edges))).all()
+
+
+@pytest.mark.parametrize("is_real", [False, True])
+def test_spikes_steps_and_modes_cost_little(is_real):
+    """Each state of a tree is spread evenly over a band of its own, so the entropy is the tree's plus the bands'."""
+    generator = np.random.default_rng(1)
+    lows, widths = np.array([200, 0, 90, 30]), np.array([50, 1, 2, 25])
+    states = fields.markov_tree((4, 4), 4, 0.2).sample(12_000)
+    offsets = widths[states] * generator.random(states.shape)
+    samples = lows[states] + (offsets if is_real else offsets.astype(int))
+    entropy = np.log(4) + 15 * stats.entropy([0.8, *[0.2 / 3] * 3]) + np.log(widths[states[9000:]]).mean() * 16
+    network = SharedNetwork(effort=0.06).fit(samples[:9000], [np.arange(16)], rng=0)
+    assert nll(network, samples[9000:]) == pytest.approx(entropy, abs=16 * 0.1)
+
+
+def test_neighbours_come_from_the_data_where_the_grid_does_not_help():
+    """Each of 20 features far from its parent is a function of it that no line shows."""
+    generator = np.random.default_rng(0)
+    parents = generator.normal(size=(3000, 20))
+    children = parents**2 + 0.1 * generator.normal(size=parents.shape)
+    samples = np.hstack([parents, generator.normal(size=(3000, 30)), children])
+    network = SharedNetwork(effort=1e-4).fit(samples, [np.arange(70)], rng=0)
+    assert network._network.layouts[0].sources[50:, 1].tolist() == list(range(20))
+
+
+def test_an_image_keeps_its_grid():
+    samples = fields.neighbor((20, 20), -0.24).sample(3000)
+    network = SharedNetwork(effort=1e-4).fit(samples, [np.arange(400)], rng=0)
+    assert set(network._network.layouts[0].sources[210, 1:5]) == {209, 190, 189, 191}
+
+
+def test_many_features_in_their_own_units_share_a_standardised_scale(monkeypatch):
+    monkeypatch.setattr("infocut.models._shared_network.coding.MOST_SCALES", 4)
+    units = 10.0 ** np.arange(-3, 3)
+    samples = (np.random.default_rng(0).normal(size=(3000, 6)) + 50) * units
+    network = SharedNetwork(effort=0.02).fit(samples[:2000], [np.arange(6)], rng=0)
+    assert len(network._network.coding.scales) == 1
+    assert nll(network, samples[2000:]) == pytest.approx(stats.norm(0, units).entropy().sum(), abs=0.2)
 
 
 def test_a_copy_far_beyond_the_patch_is_learnt():
@@ -95,5 +211,5 @@ def test_few_rows_of_noise_are_not_learnt_by_heart():
 def test_threads_do_not_change_the_result(monkeypatch):
     samples = draw((4, 4), 100)
     network, _ = fit(samples)
-    monkeypatch.setattr(model, "ThreadPoolExecutor", lambda _: ThreadPoolExecutor(1))
+    monkeypatch.setattr(engines, "ThreadPoolExecutor", lambda _: ThreadPoolExecutor(1))
     assert (fit(samples)[0].log_conditionals(samples) == network.log_conditionals(samples)).all()

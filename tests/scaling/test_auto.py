@@ -39,8 +39,8 @@ def test_models_come_best_first_with_likelihoods_of_the_same_values(tree_curve):
     entropy = LN2 + 35 * stats.bernoulli(0.15).entropy()
     nlls = [model.held_out_nll for model in tree_curve.models]
     assert nlls == sorted(nlls)
-    assert {model.name for model in tree_curve.models} == {"hidden-tree", "shared-network", "site-networks"}
-    assert nlls == pytest.approx([entropy] * 3, rel=0.04)
+    assert {model.name for model in tree_curve.models} == {"hidden-tree", "shared-network"}
+    assert nlls == pytest.approx([entropy] * 2, rel=0.04)
     assert tree_curve.models[0].nats == pytest.approx(tree_curve.exact_nats, rel=0.05)
     assert share_held(tree_curve, tree_curve.exact_nats) >= 0.75
 
@@ -56,7 +56,7 @@ def test_a_hidden_class_is_left_to_the_mixture():
 def test_losers_are_dropped_early():
     curve = infocut.scan(fields.preset("non-monotone", (4, 4)).stream(10_000), effort="quick")
     efforts = {model.name: model.effort for model in curve.models}
-    assert (efforts["site-networks"], efforts["mixture"]) == (1 / 8, 1 / 64)
+    assert (efforts["shared-network"], efforts["mixture"]) == (1 / 8, 1 / 64)
 
 
 @pytest.mark.long
@@ -129,7 +129,7 @@ def test_the_limit_on_a_sample():
 def test_a_table_of_mixed_kinds_is_left_to_the_model_that_takes_them():
     values = fields.neighbor(4, -0.4).sample(2000)
     curve = infocut.scan(np.c_[values[:, :2] > 0, values[:, 2:]], effort="quick")
-    assert [model.name for model in curve.models] == ["site-networks"]
+    assert [model.name for model in curve.models] == ["shared-network"]
 
 
 @pytest.mark.long
@@ -140,7 +140,7 @@ def test_bytes_are_compared_as_bytes():
     skewed = np.where(np.arange(4000)[:, None, None] % 2, data, data // 2)
     models = infocut.scan(skewed, effort="quick").models
     mixed = entropy - 4.5 * LN2 + LN2
-    assert len(models) == 4
+    assert len(models) == 3
     assert all(model.held_out_nll > mixed - 0.2 for model in models)
     assert models[0].held_out_nll < mixed + 0.5
 
@@ -171,6 +171,44 @@ def test_a_released_checkpoint_of_auto_gives_its_own_curve(tmp_path):
     stored = json.loads((folder / "estimator0-repeat0.json").read_text())["estimates"]
     data = (np.sin(np.arange(1200.0).reshape(400, 3) ** 2).cumsum(axis=1) > 0).astype(np.uint8)
     assert infocut.scan(data, checkpoint=folder).nats.tolist() == [each["nats"] for each in stored]
+
+
+def test_a_released_race_gives_its_own_curve_or_goes_on_if_unfinished(tmp_path):
+    fixtures = Path(__file__).parents[1] / "fixtures"
+    folder = shutil.copytree(fixtures / "format1-race-checkpoint", tmp_path / "kept")
+    stored = infocut.load(fixtures / "format1-race-curve.json")
+    data = (np.sin(np.arange(6000.0).reshape(2000, 3) ** 2).cumsum(axis=1) > 0).astype(np.uint8)
+    data = np.c_[data, np.arange(2000.0) ** 2 % 997 + 1e-3 * np.arange(2000) + 500.0 * data[:, 0]]
+    curve = infocut.scan(data, effort="quick", checkpoint=folder)
+    assert [model.name for model in curve.models] == [model.name for model in stored.models] == ["site-networks"]
+    assert np.array([curve.nats, curve.low, curve.high]) == pytest.approx(
+        np.array([stored.nats, stored.low, stored.high])
+    )
+    assert "old-checkpoint" in kinds(curve)
+
+    (folder / "estimator0-repeat0-site-networks-0.125.json").unlink()
+    kept = {path: path.read_bytes() for path in folder.iterdir()}
+    curve = infocut.scan(data, effort="quick", checkpoint=folder)
+    assert (curve.models[0].name, "old-checkpoint" in kinds(curve)) == ("shared-network", True)
+    assert all(path.read_bytes() == content for path, content in kept.items())
+
+
+def test_bands_of_gray_read_as_the_states_that_they_stand_for():
+    field = fields.markov_tree((5, 5), 6, 0.3)
+    generator = np.random.default_rng(0)
+    bands = generator.permutation(6)[field.sample(10_000)]
+    gray = (40 * bands + generator.integers(40, size=bands.shape) * (bands > 0)).astype(np.uint8)
+    assert infocut.scan(gray, effort="quick").nats == pytest.approx(field.curve(cuts.squares((5, 5))), rel=0.05)
+
+
+def test_a_constant_border_decides_no_comparison_of_densities():
+    values = fields.preset("mixture", (3, 3)).sample(3000) ** 3
+    plain, framed = (
+        infocut.scan(each, "rows", effort="quick") for each in (values, np.pad(values, [(0, 0), (0, 1), (0, 0)]))
+    )
+    nlls = [{model.name: model.held_out_nll for model in each.models} for each in (plain, framed)]
+    for name in ("mixture", "shared-network"):
+        assert nlls[1][name] == pytest.approx(nlls[0][name], abs=0.5)
 
 
 def test_a_law_that_a_limit_contradicts_is_not_named():

@@ -1,13 +1,14 @@
 """The automatic estimator, overlays, the control, and sequences."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.special import entr
 
 import infocut
-from infocut import Estimate, fields
+from infocut import Estimate, InputError, fields
 from infocut.estimators import Chain, Gaussian
 from infocut.runtime.errors import MissingExtraError
 
@@ -23,15 +24,48 @@ def test_auto_takes_the_gaussian_fit_only_for_gaussian_data(name, is_gaussian):
     assert (curve.estimator == "gaussian") == is_gaussian
 
 
-def test_without_pytorch_auto_fits_the_other_models_and_says_so(monkeypatch):
-    def lack_it(self):
+def test_without_pytorch_only_the_recurrent_network_is_left_out(monkeypatch):
+    def lack_it():
         raise MissingExtraError("no PyTorch")
 
-    monkeypatch.setattr(Chain, "_require_runtime", lack_it)
-    curve = infocut.scan(TREE, effort="quick")
-    assert curve.nats == pytest.approx(curve.exact_nats, rel=0.05)
-    assert "site-networks" not in [model.name for model in curve.models]
+    monkeypatch.setattr("infocut.scaling._race.require_torch", lack_it)
+    assert not any("torch" in note for note in infocut.scan(TREE, effort="quick").notes)
+    text = replace(fields.markov_tree(4, 5).stream(1000), _is_text=True)
+    curve = infocut.scan(text, effort="quick")
+    assert {"counts", "recurrent"} & {model.name for model in curve.models} == {"counts"}
     assert any("pip install torch" in note for note in curve.notes)
+
+
+def test_a_scan_through_pytorch_agrees_with_the_kernels():
+    data = fields.parity((4, 4)).stream(5000)
+    usual, other = (infocut.scan(data, "rows", effort="quick", device=own) for own in ("cpu", "cpu:0"))
+    assert (other.models[0].name, other.settings["device"]) == (usual.models[0].name, "cpu:0")
+    assert ((usual.low <= other.nats) & (other.nats <= usual.high)).all()
+    networks = [[each.held_out_nll for each in own.models if each.name == "shared-network"] for own in (usual, other)]
+    assert networks[0] == pytest.approx(networks[1], abs=0.05)
+    assert networks[0] != networks[1]
+
+
+@pytest.mark.parametrize(
+    ("estimator", "device", "cause"),
+    [
+        ("auto", "abacus", "abacus"),
+        ("chain", "abacus", "abacus"),
+        ("gaussian", "cpu:0", "device is for"),
+        (Chain(), "cpu:0", "set it on the estimator"),
+    ],
+)
+def test_a_device_that_cannot_be_used_is_refused(estimator, device, cause):
+    with pytest.raises(InputError, match=cause):
+        infocut.scan(TREE, estimator=estimator, device=device)
+    with pytest.raises(InputError, match=cause):
+        infocut.compare({1: TREE}, estimator=estimator, device=device)
+
+
+def test_the_device_flag_keeps_the_default_scan(run):
+    field = ["field:tree", "--shape", "3x3", "--samples", 300, "--effort", "quick", "--json"]
+    settings = json.loads(run("scan", *field, "--device", "cpu:0")[1])["settings"]
+    assert (settings["estimator"], settings["device"]) == ("auto", "cpu:0")
 
 
 def test_an_overlay_is_the_curve_that_it_would_be_alone():

@@ -8,7 +8,7 @@ import infocut
 from infocut import InputError, cuts, fields, networks
 from infocut.data import Symmetries
 from infocut.estimators import Marginals
-from infocut.models._shared_network.layout import wire
+from infocut.models._shared_network.wiring import nearest
 
 
 class Table:
@@ -52,7 +52,7 @@ def test_a_scan_of_a_torus_has_twice_the_boundary():
 
 
 def test_patches_wrap_round_a_ring_and_hold_no_site_twice():
-    open_ends, ring = (wire((8,), 1, [np.arange(8)], 7, np.arange(8), [each])[0].sources for each in (False, True))
+    open_ends, ring = (nearest((8,), 1, np.arange(8)[None], 7, [each]).sources[0] for each in (False, True))
     assert (set(open_ends[-1, :2]), set(ring[-1, :2])) == ({6, 5}, {6, 0})
     assert sorted(ring[-1]) == list(range(7))
 

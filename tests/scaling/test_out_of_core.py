@@ -14,7 +14,7 @@ def little_memory(monkeypatch):
     for name in (
         "scaling._measure.MOST_VALUES_HELD",
         "scaling._control.MOST_VALUES_HELD",
-        "models._site_networks.windows.POOL_VALUES",
+        "models._shared_network.rows.POOL_VALUES",
         "estimators._neural.sources._POOL_VALUES",
     ):
         monkeypatch.setattr(f"infocut.{name}", 100_000)
@@ -35,11 +35,11 @@ def test_estimators_stream(estimator, tolerance, is_stored, little_memory, tmp_p
     assert curve.reliable.all()
 
 
-def test_a_sorted_file_that_cannot_be_shuffled_whole_is_not_trusted(little_memory):
-    data = fields.neighbor((4, 4), -0.2).sample(30_000) + 2.0 * (np.arange(30_000) > 15_000)[:, None, None]
-    curve = infocut.scan(data, estimator="chain")
-    assert not curve.reliable.any()
-    assert any("Shuffle the file" in note for note in curve.notes)
+def test_a_sorted_file_that_cannot_be_shuffled_whole_reads_as_a_shuffled_one(little_memory):
+    field = fields.markov_tree((4, 4))
+    data = field.sample(30_000)
+    curve = infocut.scan(data[data.sum(axis=(1, 2)).argsort()], estimator="chain")
+    assert curve.nats == pytest.approx(field.curve(infocut.cuts.squares((4, 4))), rel=0.04)
 
 
 @pytest.mark.long

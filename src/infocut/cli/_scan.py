@@ -68,7 +68,7 @@ scan_options = together(
     click.option("--recipe", type=_choice("tuned", "paper"), help="Classifier: ours (default), or the authors'."),
     click.option("--readout", type=_choice("dv", "direct"), help="Classifier: eq. 30 (default), or eq. 29."),
     click.option("--epochs", "n_epochs", type=click.IntRange(1, MAX_EPOCHS), help="Chain: passes over the samples."),
-    click.option("--device", help="Neural estimators and models: a PyTorch device, such as cuda."),
+    click.option("--device", help="Where networks are trained: cpu (default), or a PyTorch device such as cuda."),
     click.option(
         "--repeats",
         type=click.IntRange(1, MAX_REPEATS),
@@ -126,9 +126,11 @@ def scan_settings(samples: Samples, family: str, options: dict[str, Any]) -> dic
     n_axes, axes = len(samples.shape) - samples._has_channels, options["periodic_axis"]
     if max(axes, default=0) > n_axes:
         raise InputError(f"--periodic-axis {max(axes)} does not fit: the grid has {n_axes} axes.")
+    estimators = _configure_estimators(options)
     return {
         "cuts": _open_cuts(family),
-        "estimator": _configure_estimators(options),
+        "estimator": estimators,
+        "device": options["device"] if options["device"] and "auto" in estimators else "cpu",
         "periodic": [axis + 1 in axes for axis in range(n_axes)] if axes else options["periodic"],
         "n_repeats": options["repeats"],
         "rng": options["seed"],
@@ -148,17 +150,19 @@ def _open_cuts(family: str) -> str | cuts.Cuts:
 
 
 def _configure_estimators(options: dict[str, Any]) -> list[Any]:
-    """The estimators named, each with the flags that it takes; or else the one that the flags belong to."""
+    """The estimators named, each with the flags that it takes."""
     names = [name for listed in options["estimators"] for name in listed.lower().replace(",", " ").split()] or ["auto"]
     for name in names:
         find_estimator(name, auto=None)
     options = {**options, "bias_correction": False if options["uncorrected"] else None}
     settings = {name: options[name] for name in _ESTIMATOR_FLAGS if options[name] is not None}
     accepted = {name: settings.keys() & kind.__dataclass_fields__.keys() for name, kind in BY_NAME.items()}
-    if names == ["auto"] and settings:
-        names = [name for name in BY_NAME if accepted[name] == settings.keys()][:1] or names
-    if settings.keys() - set().union(*(accepted.get(name, ()) for name in names)):
-        flags = " and ".join(_ESTIMATOR_FLAGS[name] for name in settings)
-        owner = "one estimator" if names == ["auto"] else f"the {' or '.join(names)} estimator"
-        raise InputError(f"{flags} cannot be used with {owner}. See infocut scan --help.")
+    accepted["auto"] = settings.keys() & {"device"}
+    for setting in settings:
+        if not any(setting in accepted[name] for name in names):
+            owners = " or ".join(name for name in accepted if setting in accepted[name])
+            raise InputError(
+                f"{_ESTIMATOR_FLAGS[setting]} cannot be used with the {' or '.join(names)} estimator. "
+                f"It goes with --estimator {owners}."
+            )
     return [BY_NAME[own](**{key: settings[key] for key in accepted[own]}) if own in BY_NAME else own for own in names]

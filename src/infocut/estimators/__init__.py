@@ -10,7 +10,7 @@ from infocut.estimators._gaussian.estimator import Gaussian
 from infocut.estimators._kde import KDE
 from infocut.estimators._ksg import KSG, SHARED_NEIGHBOURS, StretchedKSG, too_many_dimensions
 from infocut.estimators._mixture import Mixture
-from infocut.estimators._modelled.base import LEAST_SAMPLES, FromModel
+from infocut.estimators._modelled.base import LEAST_SAMPLES, FromModel, notes_on_samples
 from infocut.estimators._modelled.chain import Chain
 from infocut.estimators._modelled.holdout import COPIED_VALUES, HELD_OUT_SHARE, Holdout, count_copies
 from infocut.estimators._modelled.marginals import Marginals, pointwise_information

@@ -14,7 +14,6 @@ from infocut.estimators._neural.classifier import Classifier
 from infocut.runtime import InputError
 
 T = TypeVar("T")
-# On the command line, a setting that several share selects the first of them.
 BY_NAME: dict[str, type[Any]] = {
     kind._name: kind for kind in (Gaussian, Chain, Classifier, Counts, Histogram, KDE, KSG, Mixture, MINE, InfoNCE)
 }

@@ -19,7 +19,6 @@ from infocut.models._mixture.model import CopulaMixture
 from infocut.models._protocols import AutoregressiveModel, MarginalModel
 from infocut.models._scale import Scale
 from infocut.models._shared_network.model import SharedNetwork
-from infocut.models._site_networks.model import SiteNetworks
 
 __all__ = [
     "AutoregressiveModel",
@@ -28,5 +27,4 @@ __all__ = [
     "MarginalModel",
     "MultivariateNormal",
     "SharedNetwork",
-    "SiteNetworks",
 ]

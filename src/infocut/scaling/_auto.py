@@ -11,12 +11,13 @@ from infocut.cuts import Cuts
 from infocut.data import Floats, Samples, head
 from infocut.estimators import LEAST_SAMPLES, Chain, Gaussian
 from infocut.models import EllipticalMixture, MultivariateNormal, Scale
-from infocut.runtime import MAX_PAIRED_FEATURES, Estimate, InputError, child_seed, has_kind
+from infocut.runtime import MAX_PAIRED_FEATURES, Estimate, InputError, Note, child_seed, has_kind
 from infocut.scaling._bands import list_models, read_race
 from infocut.scaling._bonds import own_cuts
 from infocut.scaling._heat import EFFORTS
 from infocut.scaling._measure import MOST_VALUES_HELD, Fit, Measured, ScanRunner, beside_gaussian, pool
 from infocut.scaling._race import Race
+from infocut.scaling._stored_race import FINISHED_NOTE, UNFINISHED_NOTE, StoredRace, UnfinishedError, holds_old_race
 
 LEAST_RACED_SAMPLES = 20
 # The most by which a pilot's reading is raised to match the final one.
@@ -25,7 +26,7 @@ _MOST_GAIN = 1.5
 _MOST_MIXED_FEATURES, _LEAST_MIXED_ROWS, _MOST_MIXED_ROWS = 128, 5000, 30_000
 
 
-def measure_auto(runner: ScanRunner, slot: int, effort: str, *, judges_networks: bool) -> Measured:
+def measure_auto(runner: ScanRunner, slot: int, effort: str, device: str, *, judges_networks: bool) -> Measured:
     samples, n_features, gaussian = runner.samples, math.prod(runner.samples.shape), None
     if not samples._is_text and n_features + 2 <= len(samples) and n_features <= MAX_PAIRED_FEATURES:
         gaussian = runner.measure(Gaussian(), slot)
@@ -39,16 +40,27 @@ def measure_auto(runner: ScanRunner, slot: int, effort: str, *, judges_networks:
     if runner.checkpoint.get(labels[0], Fit) is not None:
         # A checkpoint of release 0.1.0 goes on with the estimator that it began with.
         return runner.measure(Chain(), slot)
-    races, readings = [], []
-    for repeat, label in enumerate(labels):
-        races.append(Race(runner.modelled_samples(), effort, child_seed(runner.seed, repeat), runner.checkpoint, label))
-        races[-1].run(runner.cuts)
-        readings.append(read_race(races[-1], runner.cuts, n_features))
-    estimates = [pool(repeats, 1) for repeats in zip(*readings, strict=True)]
-    if gaussian is not None:
-        estimates = list(map(beside_gaussian, estimates, gaussian.estimates))
-    on_own_cuts = _race_on_own_cuts(races[0], runner.cuts, estimates) if judges_networks else None
-    return Measured(None, estimates, list_models(races[0]), on_own_cuts)
+
+    def race(kind: type[Race], *notes: Note) -> Measured:
+        races, readings = [], []
+        for repeat, label in enumerate(labels):
+            seed = child_seed(runner.seed, repeat)
+            races.append(kind(runner.modelled_samples(), effort, seed, device, runner.checkpoint, label))
+            races[-1].notes += notes
+            races[-1].run(runner.cuts)
+            readings.append(read_race(races[-1], runner.cuts, n_features))
+        estimates = [pool(repeats, 1) for repeats in zip(*readings, strict=True)]
+        if gaussian is not None:
+            estimates = list(map(beside_gaussian, estimates, gaussian.estimates))
+        on_own_cuts = _race_on_own_cuts(races[0], runner.cuts, estimates) if judges_networks else None
+        return Measured(None, estimates, list_models(races[0]), on_own_cuts)
+
+    if not holds_old_race(runner.checkpoint, labels[0]):
+        return race(Race)
+    try:
+        return race(StoredRace, FINISHED_NOTE)
+    except UnfinishedError:
+        return race(Race, UNFINISHED_NOTE)
 
 
 def _looks_gaussian(samples: Samples, estimate: Estimate) -> bool:

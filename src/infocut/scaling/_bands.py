@@ -12,9 +12,8 @@ import numpy as np
 
 from infocut.cuts import Cuts
 from infocut.data import Floats
-from infocut.estimators import LEAST_SAMPLES
-from infocut.runtime import Estimate, Note, Record, failure, remark, warning
-from infocut.scaling._contenders import CONTENDERS
+from infocut.estimators import notes_on_samples
+from infocut.runtime import Estimate, Record, failure, remark, warning
 from infocut.scaling._heat import Heat
 from infocut.scaling._race import Race
 
@@ -27,8 +26,6 @@ _RIVAL_REACH = 0.1
 _NOTABLE_SHARE = 0.1
 # A model whose NLL trails by this many times the largest MI is too unlike the data to make their twin.
 _TWIN_REACH = 10
-# For more than a few features: under these many samples the values get a warning, and are not trusted.
-_FEW_FEATURES, _SCARCE_SAMPLES, _TOO_FEW_SAMPLES = 16, 7000, 1000
 _BOUND_NOTE = remark("model-bound", "No band covers dependence that all the models miss, however long they train.")
 
 _REACH_NOTE = failure(
@@ -79,7 +76,7 @@ def read_race(race: Race, cuts: Cuts, n_features: int) -> list[Estimate]:
     upward = [_Z * noise, rivals.max(axis=0), missed * best.nats, _Z * best.detail("binning_stderr")]
     high = best.nats + np.linalg.norm(upward, axis=0)
 
-    notes = [*race.notes, *_notes_on_samples(best.estimates[0].n_samples, n_features)]
+    notes = [*race.notes, *notes_on_samples(best.estimates[0].n_samples, n_features)]
     if missed > _NOTABLE_SHARE:
         cause = f"The best model, {best.name}, may have more to learn, so the band reaches {missed:.0%} higher."
         remedies = (f"More samples, or {how}, may narrow it." for how in ('effort="thorough"', "--effort thorough"))
@@ -98,7 +95,7 @@ def _share_missed(race: Race, cuts: Cuts) -> float:
     """The most that the winner may miss, as a share of its reading."""
     *_, before, best = race.winner if len(race.winner) > 1 else race.winner * 2
     total = float(np.maximum(best.nats, _Z * best.detail("sampling_stderr")).sum()) + 1e-12
-    if CONTENDERS[best.name].settles:
+    if race.has_settled:
         before = race.refit(best.effort / 2, cuts, "half")
     missed = _MOST_RISES * _rise(before, best)
     reach = best.nll + _TWIN_REACH * max(best.nats.max(), 1)
@@ -120,11 +117,3 @@ def _pull(rival: Heat, best: Heat) -> Floats:
     """How far a rival's reading lies from the winner's, discounted by how much worse it predicts."""
     behind = max(rival.nll - best.nll, 0) / (_RIVAL_REACH * max(best.nats.max(), 0.1))
     return (rival.nats - best.nats) * (0.0 if rival.has_failed else math.exp(-behind))
-
-
-def _notes_on_samples(n_samples: int, n_features: int) -> list[Note]:
-    if n_samples >= (_SCARCE_SAMPLES if n_features > _FEW_FEATURES else LEAST_SAMPLES):
-        return []
-    cause = "With so few samples the models may miss subtle dependence, and the true MI may be far above the band."
-    make = failure if n_samples < _TOO_FEW_SAMPLES else warning
-    return [make("few-samples", cause, f"{_SCARCE_SAMPLES:,} samples or more make that less likely.")]

@@ -13,17 +13,12 @@ from infocut.models import (
     HiddenTree,
     Scale,
     SharedNetwork,
-    SiteNetworks,
 )
 from infocut.models.sequences import InOrders, RecurrentModel, SmoothedCounts
 
-# Past this, a matrix over all pairs of features costs more time and memory than the site networks are worth.
-_MOST_SITE_FEATURES = 4096
 # A Born machine earns its time on short strings of few levels, where it finds parities that no other model does.
 _MOST_BORN_FEATURES, _MOST_BORN_LEVELS = 32, 4
 _MOST_LABELS = 256
-# The values on which the site networks are trained at effort 1, the passes over them, and the most that help.
-_SITE_VALUES, _SITE_EPOCHS, _MOST_SITE_EPOCHS = 2**26, 2, 12
 
 
 @dataclass(frozen=True)
@@ -32,9 +27,8 @@ class Brief:
 
     effort: float
     labels: bool | None
-    # How many values it is trained on.
-    n_values: float
     periodic: Periodic
+    device: str
 
 
 @dataclass(frozen=True)
@@ -52,12 +46,8 @@ class Contender:
     # It takes each sample for a window of one long sequence of tokens.
     is_for_text: bool = False
     needs_torch: bool = False
-
-
-def _site_networks(brief: Brief) -> Chain:
-    n_epochs = max(1, round(_SITE_EPOCHS * brief.effort * _SITE_VALUES / brief.n_values))
-    is_cut_short = brief.effort < 1 and n_epochs < _MOST_SITE_EPOCHS
-    return Chain(model=SiteNetworks(labels=brief.labels, n_epochs=n_epochs if is_cut_short else None))
+    # Raised when its fits change, so that a checkpoint's older ones are not set beside them.
+    revision: int = 0
 
 
 def _has_few_labels(scale: Scale) -> bool:
@@ -75,21 +65,17 @@ def contenders_for(samples: Samples, scale: Scale) -> list[str]:
     return [name for name, each in CONTENDERS.items() if each.suits(scale, n_features) and each.is_for_text <= is_text]
 
 
-SITE_NETWORKS = "site-networks"
+SHARED_NETWORK = "shared-network"
 CONTENDERS = {
-    SITE_NETWORKS: Contender(
-        _site_networks,
-        lambda scale, n_features: n_features <= _MOST_SITE_FEATURES or not _has_few_labels(scale),
-        scored_values=math.inf,
-        trained_values=lambda effort: effort * _SITE_VALUES if effort < 1 else math.inf,
-        most_effort=1.0,
-        needs_torch=True,
-    ),
-    "shared-network": Contender(
-        lambda brief: Chain(model=SharedNetwork(effort=brief.effort, labels=brief.labels, periodic=brief.periodic)),
-        lambda scale, n_features: _has_few_labels(scale),
+    SHARED_NETWORK: Contender(
+        lambda brief: Chain(
+            model=SharedNetwork(effort=brief.effort, labels=brief.labels, periodic=brief.periodic, device=brief.device)
+        ),
+        lambda scale, n_features: True,
         scored_values=2**24,
+        trained_values=lambda effort: math.inf,
         settles=False,
+        revision=1,
     ),
     "hidden-tree": Contender(
         lambda brief: Marginals(HiddenTree(effort=brief.effort, labels=brief.labels)),
@@ -100,6 +86,7 @@ CONTENDERS = {
         lambda brief: Marginals(EllipticalMixture(effort=brief.effort)),
         lambda scale, n_features: scale.is_ordered,
         scored_values=2**26,
+        revision=1,
     ),
     "born-machine": Contender(
         lambda brief: Marginals(BornChain(effort=brief.effort)),
@@ -117,7 +104,7 @@ CONTENDERS = {
         is_for_text=True,
     ),
     "recurrent": Contender(
-        lambda brief: Chain(model=InOrders(RecurrentModel(effort=brief.effort))),
+        lambda brief: Chain(model=InOrders(RecurrentModel(effort=brief.effort, device=brief.device))),
         lambda scale, n_features: True,
         scored_values=2**20,
         settles=False,

@@ -67,6 +67,7 @@ class HeatRunner:
     level: str
     effort: float
     seed: int
+    device: str
 
     def run(self, name: str, twin_of: str | None) -> Heat:
         """On a twin, drawn from the model named `twin_of`, the details also have the twin's ``exact_nats``."""
@@ -108,10 +109,9 @@ class HeatRunner:
         n_copied = min(COPIED_VALUES * min(effort, 1) ** (1 / 3), contender.trained_values(effort)) / n_features
         n_scored = max(n_scored, self._n_compared)
         holdout = Holdout(self.samples, self.seed, n_trained, n_scored, self._n_compared, n_copied)
-        n_values = n_trained * count_copies(self.samples, n_trained, n_copied) * n_features
         labels = not scale.is_ordered if len(scale.levels) > FEW_LEVELS or self.samples._is_text else None
         wraps = iter(flag for flag, length in zip(self.cuts.periodic, self.cuts.shape, strict=False) if length > 1)
         periodic = [length > 1 and next(wraps, False) for length in self.samples.shape]
-        estimates = contender.build(Brief(effort, labels, n_values, periodic))._read_cuts(holdout, self.cuts)
+        estimates = contender.build(Brief(effort, labels, periodic, self.device))._read_cuts(holdout, self.cuts)
         is_comparable = getattr(holdout.model, "_is_probability" if len(scale.levels) else "_is_density", True)
         return Heat(name=name, effort=effort, estimates=estimates, is_comparable=is_comparable), holdout.model

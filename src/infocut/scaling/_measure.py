@@ -16,7 +16,7 @@ from infocut.runtime import Checkpoint, Estimate, InputError, Result, active_cli
 from infocut.runtime.notes import failure, has_kind, remark
 from infocut.scaling._bands import ModelFit
 from infocut.scaling._checks import SampleChecks
-from infocut.scaling._contenders import SITE_NETWORKS
+from infocut.scaling._contenders import SHARED_NETWORK
 from infocut.scaling._serial import LEAST_EFFECTIVE
 
 # Data sets of more values than this are streamed to the estimators that can take a stream.
@@ -111,7 +111,7 @@ class ScanRunner:
         if "held_out_nll" not in pooled[0].details:
             return Measured(estimator, self._flag_shortfalls(pooled) if can.is_learned_bound else pooled)
         model, nll = getattr(estimator, "model", None), pooled[0].details["held_out_nll"]
-        name = SITE_NETWORKS if isinstance(estimator, Chain) else pooled[0].estimator
+        name = SHARED_NETWORK if isinstance(estimator, Chain) else pooled[0].estimator
         name = name if model is None else type(model).__name__
         fit = ModelFit(name=name, held_out_nll=nll, nats=np.array([each.nats for each in pooled]))
         return Measured(estimator, pooled, (fit,))

@@ -11,9 +11,10 @@ from threadpoolctl import threadpool_limits
 
 from infocut.cuts import Cuts
 from infocut.data import Samples, head
-from infocut.estimators import LEAST_SAMPLES, Chain
+from infocut.estimators import LEAST_SAMPLES
 from infocut.models import Scale
 from infocut.runtime import Checkpoint, MissingExtraError, active_client, parallel_map, warning
+from infocut.runtime.errors import require_torch
 from infocut.runtime.progress import progress_bar, reporting_to
 from infocut.scaling._contenders import CONTENDERS, contenders_for, is_running_text
 from infocut.scaling._heat import EFFORTS, Heat, HeatRunner
@@ -35,8 +36,11 @@ _SHARES_OF_TIME = {"Fitting": 0.8, "Training": 0.8, "Scoring": 0.2}
 class Race:
     """`heats` holds each model's rounds so far. Every finished heat goes into the checkpoint under `label`."""
 
-    def __init__(self, samples: Samples, effort: str, seed: int, checkpoint: Checkpoint, label: str) -> None:
+    def __init__(
+        self, samples: Samples, effort: str, seed: int, device: str, checkpoint: Checkpoint, label: str
+    ) -> None:
         self._samples, self._effort, self._seed = samples, effort, seed
+        self._device = device
         self._checkpoint, self._label = checkpoint, label
         first = head(samples, 64 + _VALUES_FOR_SCALE // math.prod(samples.shape)).to_array()
         self.scale = Scale.of(first, samples._is_text or None)
@@ -46,7 +50,7 @@ class Race:
 
     def run(self, cuts: Cuts) -> None:
         efforts, n_features = EFFORTS[self._effort], math.prod(self._samples.shape)
-        names = self._able_to_run(contenders_for(self._samples, self.scale))
+        names = self._entrants()
         # Early rounds have more models, so they take more of the time than their effort says.
         weights = np.array(efforts) ** 0.75
         with progress_bar("Fitting models", weights.sum()) as advance:
@@ -78,26 +82,33 @@ class Race:
         with progress_bar("Checking the best model", 1) as advance:
             return self._round([self.winner[-1].name], effort, cuts, advance, f"-{purpose}", twin_of)[0]
 
-    def _able_to_run(self, names: list[str]) -> list[str]:
+    @property
+    def has_settled(self) -> bool:
+        """Whether only a fit with half the work can say if the winner has more to learn."""
+        return CONTENDERS[self.winner[-1].name].settles
+
+    def _entrants(self) -> list[str]:
+        names = contenders_for(self._samples, self.scale)
         plain = [name for name in names if not CONTENDERS[name].needs_torch]
         try:
             if plain != names and not active_client():
-                Chain()._require_runtime()
+                require_torch()
         except MissingExtraError:
-            if not plain:
-                raise
-            cause = (
-                "PyTorch is not installed, so the networks that need it were left out. They are the best on some data."
-            )
+            cause = "PyTorch is not installed, so the recurrent network was left out. It is the best on some text."
             self.notes.append(warning("no-torch", cause, "Run `pip install torch`, and scan again."))
             return plain
-        return plain if plain and len(self._samples) < LEAST_SAMPLES else names
+        return plain if len(self._samples) < LEAST_SAMPLES else names
 
     def _comparable(self, heats: list[Heat]) -> list[Heat]:
-        """Only the site networks take continuous features beside discrete ones, so such data are left to them."""
+        """Only the network takes continuous values beside discrete ones, so such data are left to it."""
         if all(heat.is_comparable for heat in heats) or len(heats) == 1:
             return heats
         return [heat for heat in heats if heat.is_comparable == bool(len(self.scale.levels))]
+
+    def _key(self, name: str, effort: float) -> str:
+        contender = CONTENDERS[name]
+        revision = f"-r{contender.revision}" if contender.revision else ""
+        return f"{self._label}-{name}{revision}-{min(effort, contender.most_effort):.3g}"
 
     def _round(
         self,
@@ -108,7 +119,7 @@ class Race:
         suffix: str = "",
         twin_of: str | None = None,
     ) -> list[Heat]:
-        keys = {name: f"{self._label}-{name}-{min(effort, CONTENDERS[name].most_effort):.3g}{suffix}" for name in names}
+        keys = {name: self._key(name, effort) + suffix for name in names}
         missing = [name for name in names if self._checkpoint.get(keys[name], Heat) is None]
         advance(len(names) - len(missing))
         is_over = threading.Event()
@@ -118,7 +129,7 @@ class Race:
                 raise CancelledError
             advance(share * _SHARES_OF_TIME.get(description, 0))
 
-        runner = HeatRunner(self._samples, self.scale, cuts, self._effort, effort, self._seed)
+        runner = HeatRunner(self._samples, self.scale, cuts, self._effort, effort, self._seed, self._device)
         fit = partial(runner.run, twin_of=twin_of)
         try:
             # One BLAS thread a fit keeps results the same on any number of cores. The cores go to separate fits.

@@ -26,7 +26,7 @@ from infocut.data import (
 from infocut.estimators import KSG, BuiltIn, Estimator, find_estimator
 from infocut.fields import Field
 from infocut.numerics.neighbours import require_quick_search
-from infocut.runtime import VERSION, Checkpoint, Estimate, Identity, Note, PathLike, active_client, remark
+from infocut.runtime import VERSION, Checkpoint, Estimate, Identity, Note, PathLike, active_client, find_device, remark
 from infocut.runtime.errors import InputError
 from infocut.runtime.limits import MAX_FEATURES, MAX_REPEATS, at_most, require_few_features
 from infocut.runtime.parallel import require_job_count
@@ -68,6 +68,7 @@ def scan(
     effort: Literal["quick", "standard", "thorough"] = "standard",
     periodic: Periodic = False,
     symmetries: str | Iterable[str] = (),
+    device: str = "cpu",
 ) -> ScalingCurve:
     """Measure how MI grows across cuts of the data, and name the law that it follows.
 
@@ -111,6 +112,9 @@ def scan(
     symmetries : any of "translation", "reflection", "rotation" and "flip"
         Moves that leave the distribution as it is. Models learn from every sample's images under them, and each cut is
         averaged over its own. A flip negates signed values, and swaps 0 with 1. Those that the data lack get a note.
+    device : str
+        Where the networks of "auto", and of estimators given by name, are trained: "cpu", or a PyTorch device such as
+        "cuda".
 
     Examples
     --------
@@ -119,7 +123,7 @@ def scan(
     >>> curve.law.name
     'boundary'
     """
-    methods = _choose_estimators(estimator)
+    methods = _choose_estimators(estimator, str(device))
     n_repeats, seed = at_most(n_repeats, "n_repeats", MAX_REPEATS), as_seed(rng)
     require_job_count(n_jobs)
     level = effort_level(effort)
@@ -149,13 +153,13 @@ def scan(
     store = Checkpoint(checkpoint, settings, assumed=() if identity.is_partial else ["estimator contents"])
     with store.resumable():
         runner = ScanRunner(samples, checks.samples, family, n_repeats, seed, n_jobs, store, "estimator", checks)
-        first, *others = [_measure(runner, each, slot, level) for slot, each in enumerate(methods)]
+        first, *others = [_measure(runner, each, slot, level, str(device)) for slot, each in enumerate(methods)]
         estimates = first.estimates
         controls: Sequence[Estimate] = ()
         if control:
             shuffled = shuffle_sites(samples, family.shape, child_seed(seed, 2**20))
             runner = replace(runner, samples=shuffled, checked_samples=shuffled, label="control", checks=None)
-            controls = _measure(runner, first.estimator, 0, level).estimates
+            controls = _measure(runner, first.estimator, 0, level, str(device)).estimates
             estimates = heed_control(estimates, controls)
 
     main, *overlays = name_apart(
@@ -193,6 +197,7 @@ def scan(
             "data": samples._call,
             "estimator": names[0],
             "effort": level if first.estimator is None else None,
+            "device": None if device == "cpu" else str(device),
             "overlays": ", ".join(names[1:]) or None,
             "channel_axis": None if channel_axis is None else int(channel_axis),
             "periodic": list(family.periodic) or None,
@@ -223,22 +228,34 @@ def open_samples(data: Any, channel_axis: int | None) -> Samples:
     return samples
 
 
-def _measure(runner: ScanRunner, estimator: Estimator | None, slot: int, effort: str) -> Measured:
+def _measure(runner: ScanRunner, estimator: Estimator | None, slot: int, effort: str, device: str) -> Measured:
     if estimator is None:
-        return measure_auto(runner, slot, effort, judges_networks=slot == 0 and runner.label == "estimator")
+        return measure_auto(runner, slot, effort, device, judges_networks=slot == 0 and runner.label == "estimator")
     return runner.measure(estimator, slot)
 
 
-def _choose_estimators(estimator: Any) -> list[Estimator | None]:
+def _choose_estimators(estimator: Any, device: str) -> list[Estimator | None]:
     """None stands for "auto"."""
     listed = estimator if isinstance(estimator, list | tuple) else [estimator]
     if not listed:
         raise InputError("The list of estimators is empty.")
     methods = [find_estimator(each, auto=None) for each in listed]
-    for method in methods:
-        # A cluster's workers may have a library or a device that this machine lacks.
-        if isinstance(method, BuiltIn) and not active_client():
-            method._require_runtime()
+    if device != "cpu":
+        movable = [i for i, each in enumerate(listed) if isinstance(each, str) and hasattr(methods[i], "device")]
+        if not movable and None not in methods:
+            raise InputError(
+                'device is for "auto", and for estimators with a network that are given by name. Leave it out, or set '
+                'it on the estimator, as in Chain(device="cuda").'
+            )
+        for i in movable:
+            methods[i] = replace(methods[i], device=device)  # type: ignore[type-var]
+    # A cluster's workers may have a library or a device that this machine lacks.
+    if not active_client():
+        if device != "cpu":
+            find_device(device)
+        for method in methods:
+            if isinstance(method, BuiltIn):
+                method._require_runtime()
     return methods
 
 

@@ -12,11 +12,13 @@ from infocut.data import Bools, Floats, Observations, as_samples
 from infocut.estimators._base import BuiltIn
 from infocut.estimators._contract import Capabilities
 from infocut.estimators._modelled.holdout import Holdout, Midpoint
-from infocut.runtime import Estimate, InputError, Seed, as_seed, failure, remark, tidy, warning
+from infocut.runtime import Estimate, InputError, Note, Seed, as_seed, failure, remark, tidy, warning
 
 LEAST_SAMPLES = 200
 # Tuned on the built-in fields, so that the bands hold their truth (benchmark chain-accuracy).
 _OPTIMISM_WEIGHT, _LEAST_RELATIVE_ERROR = 0.15, 0.015
+# For more than a few features: under these many samples the values get a warning, and are not trusted.
+_FEW_FEATURES, _SCARCE_SAMPLES, _TOO_FEW_SAMPLES = 16, 7000, 1000
 _LEARNING_NOTE = remark(
     "model-bound", "These values hold only the dependence that the model learned. No error covers what it misses."
 )
@@ -31,6 +33,14 @@ _NEGATIVE_NOTE = failure("negative", "The value is clearly negative, so the mode
 def is_large(error: float, nats: float) -> bool:
     """Whether one part of an error deserves a note."""
     return error > max(0.05 * abs(nats), 0.02)
+
+
+def notes_on_samples(n_samples: int, n_features: int) -> list[Note]:
+    if n_samples >= (_SCARCE_SAMPLES if n_features > _FEW_FEATURES else LEAST_SAMPLES):
+        return []
+    cause = "With so few samples the models may miss subtle dependence, and the true MI may be far above the band."
+    make = failure if n_samples < _TOO_FEW_SAMPLES else warning
+    return [make("few-samples", cause, f"{_SCARCE_SAMPLES:,} samples or more make that less likely.")]
 
 
 class FromModel(BuiltIn):

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from infocut.data import Bools, Floats, Samples, long_axes, map_batches
+from infocut.data import Bools, Floats, Ints, Samples, long_axes, map_batches
 from infocut.estimators._base import CEILING_NOTE
 from infocut.estimators._gaussian.estimator import Gaussian
-from infocut.estimators._modelled.base import FromModel, is_large, require_model
+from infocut.estimators._modelled.base import FromModel, is_large, notes_on_samples, require_model
 from infocut.estimators._modelled.holdout import Holdout, Midpoint, ScoredRows, checked_logs
+from infocut.estimators._modelled.marginals import Marginals
 from infocut.numerics.nesting import group_nested
 from infocut.runtime import (
     MAX_EPOCHS,
@@ -23,12 +24,16 @@ from infocut.runtime import (
 )
 
 if TYPE_CHECKING:
-    from infocut.models import AutoregressiveModel, SiteNetworks
+    from infocut.models import AutoregressiveModel, SharedNetwork
 
 _MOST_SCORED = 2**18
 # Tuned on the built-in fields, so that the bands hold their truth (benchmark chain-accuracy).
 _GAP_WEIGHT, _SCATTER_WEIGHT = 0.5, 0.5
 _LINEAR_NOTE = remark("linear", "A linear model fits held-out samples better than networks, so the values are its own.")
+_MIXTURE_NOTE = remark("mixture", "A mixture fits held-out samples better than the network, so the values are its own.")
+# Few features need less than a standard fit.
+_LEAST_EFFORT, _EFFORT_A_FEATURE = 1 / 8, 1 / 320
+_MIXTURE_EFFORT, _MOST_MIXED_VALUES = 1 / 2, 2**26
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,15 +48,16 @@ class Chain(FromModel):
     Parameters
     ----------
     model : `infocut.models.AutoregressiveModel`, optional
-        A copy is fitted to four fifths of the samples. The default is `infocut.models.SiteNetworks`, which needs
-        PyTorch, and takes binary, categorical, 8-bit or continuous features. The other arguments are for it. In a
-        scan of sequences with more labels than it tells apart, smoothed counts take its place if they predict better.
+        A copy is fitted to four fifths of the samples. The default is `infocut.models.SharedNetwork`, which takes any
+        mix of binary, categorical, 8-bit and continuous features. The other arguments are for it. It gives way to a
+        simpler model that predicts better: a mixture of Gaussians on real values, or smoothed counts on a sequence
+        with more labels than it tells apart.
     labels : bool, optional
         Whether the values are labels without an order, such as tokens. By default that is found from the data.
     n_epochs : int, optional
-        Passes over the samples. By default, 3 for 70,000 samples and more for fewer.
+        Passes over the samples. By default, those of a standard fit: about one over 70,000 samples of 28x28.
     device : str
-        A PyTorch device.
+        "cpu", which needs no PyTorch, or a PyTorch device such as "cuda".
 
     Examples
     --------
@@ -79,31 +85,51 @@ class Chain(FromModel):
                 raise InputError("labels, n_epochs and device are for the default model. Set them on yours.")
 
     def _require_runtime(self) -> None:
-        if self.model is None:
+        if self.device != "cpu":
             find_device(self.device)
 
     def _estimate(self, holdout: Holdout, masks: Bools, given: Bools, is_label: Bools | None) -> list[Estimate]:
-        from infocut.models import SiteNetworks
-        from infocut.models.sequences import InOrders, SmoothedCounts
+        from infocut.models import SharedNetwork
 
         labels = self.labels if is_label is None else is_label | bool(self.labels)
-        default = SiteNetworks(labels=labels, n_epochs=self.n_epochs, device=self.device)
+        effort = min(1, _LEAST_EFFORT + _EFFORT_A_FEATURE * masks.shape[1])
+        default = SharedNetwork(effort=effort, labels=labels, n_epochs=self.n_epochs, device=self.device)
         estimates, free = dict[int, Estimate](), np.flatnonzero(~given)
         for nested in group_nested(masks[:, free]):
             orders = np.array([np.r_[np.flatnonzero(given), free[nested.order[::step]]] for step in (1, -1)])
             model = holdout.fit(default if self.model is None else self.model, orders)
             read = self._read(model, holdout, masks[nested.members], given)
-            is_line = is_label is None and len(long_axes(holdout.samples.shape)) == 1
-            if self.model is None and is_line and has_kind(read[0].notes, "labels-merged"):
-                counted = self._read(
-                    holdout.fit(InOrders(SmoothedCounts()), orders), holdout, masks[nested.members], given
-                )
-                read = min(read, counted, key=lambda each: each[0].details["held_out_nll"])
+            if self.model is None:
+                is_line = is_label is None and len(long_axes(holdout.samples.shape)) == 1
+                rival = self._rival(model, read[0], holdout, orders if is_line else None, masks[nested.members], given)
+                read = min(read, rival or read, key=lambda each: each[0].details["held_out_nll"])
             estimates.update(zip(nested.members, read, strict=True))
         return [estimates[index] for index in range(len(masks))]
 
+    def _rival(
+        self, network: "SharedNetwork", first: Estimate, holdout: Holdout, line: Ints | None, masks: Bools, given: Bools
+    ) -> list[Estimate] | None:
+        """The reading of a model that suits what the network learns slowly. `line` has the orders, on a sequence."""
+        from infocut.models import EllipticalMixture
+        from infocut.models.sequences import InOrders, SmoothedCounts
+
+        if line is not None and has_kind(first.notes, "labels-merged"):
+            return self._read(holdout.fit(InOrders(SmoothedCounts()), line), holdout, masks, given)
+        if not network._is_real or has_kind(first.notes, "linear"):
+            return None
+        mixture = Marginals(EllipticalMixture(effort=network.effort * _MIXTURE_EFFORT))
+        read = mixture._estimate(holdout.limited(_MOST_MIXED_VALUES / masks.shape[1]), masks, given, None)
+        return [
+            replace(each, estimator=self._name, details={**each.details, "gap_nats": 0.0})._noting(
+                _MIXTURE_NOTE,
+                *notes_on_samples(len(holdout.samples), masks.shape[1]),
+                *[CEILING_NOTE] * has_kind(first.notes, "ceiling"),
+            )
+            for each in read
+        ]
+
     def _read(self, model: "AutoregressiveModel", holdout: Holdout, masks: Bools, given: Bools) -> list[Estimate]:
-        from infocut.models import SiteNetworks
+        from infocut.models import SharedNetwork
 
         scored = holdout.scored(_MOST_SCORED, with_training=not getattr(model, "memorises", False))
         sums = _OrderScores(model, scored, np.vstack([masks, ~given]))
@@ -130,7 +156,7 @@ class Chain(FromModel):
         note = warning("gap", f"{cause} The error allows for that.", "More samples or epochs may narrow it.")
         for i in np.flatnonzero([is_large(error, e.nats) for error, e in zip(gap_errors, estimates, strict=True)]):
             estimates[i] = estimates[i]._noting(note)
-        if isinstance(model, SiteNetworks):
+        if isinstance(model, SharedNetwork):
             return _within_limits(model, estimates, holdout.samples, masks, sums.nll.mean(axis=1), bool(given.any()))
         return estimates
 
@@ -163,20 +189,21 @@ class _OrderScores:
 
 
 def _within_limits(
-    model: "SiteNetworks", estimates: list[Estimate], samples: Samples, masks: Bools, nll: Floats, is_conditional: bool
+    model: "SharedNetwork", estimates: list[Estimate], samples: Samples, masks: Bools, nll: Floats, is_conditional: bool
 ) -> list[Estimate]:
     """Allow for what the default model's encoding loses, and give way to its linear part where that is better."""
     errors = np.hypot([each.stderr or 0 for each in estimates], [model._lost_share * each.nats for each in estimates])
     for i, each in enumerate(estimates):
         details = {**each.details, "binning_stderr": model._lost_share * abs(each.nats)}
-        estimates[i] = replace(each, stderr=float(errors[i]), details=details)
+        estimates[i] = replace(each, stderr=float(errors[i]), details=details)._noting(
+            *notes_on_samples(len(samples), masks.shape[1])
+        )
     if model._is_linear and not is_conditional and samples._block == 1 and samples._symmetries is None:
-        features = np.flatnonzero(np.isfinite(model._least_nll))
         blocks = replace(samples, _read=lambda: samples._blocks(8192))
-        linear = Gaussian()._estimate_masks(map_batches(blocks, model._scores, features.shape), masks[:, features])
-        # Networks that differ by more than noise have seen something, even if it has not paid for their weights.
-        gaps = np.abs([one.nats - other.nats for one, other in zip(estimates, linear, strict=True)])
-        if all(gaps <= 3 * errors) and all(e.reliable and not has_kind(e.notes, "not-gaussian") for e in linear):
+        linear = Gaussian()._estimate_masks(map_batches(blocks, model._scores, masks.shape[1:]), masks)
+        # A network that finds more, beyond noise, has seen something, even if that has not paid for its weights.
+        leads = np.array([one.nats - other.nats for one, other in zip(estimates, linear, strict=True)])
+        if all(leads <= 3 * errors) and all(e.reliable and not has_kind(e.notes, "not-gaussian") for e in linear):
             for i, (each, other) in enumerate(zip(estimates, linear, strict=True)):
                 notes = (*(note for note in each.notes if note.kind not in ("gap", "optimism")), _LINEAR_NOTE)
                 details = {**each.details, "training_nats": other.nats, "held_out_nats": other.nats}
@@ -184,7 +211,7 @@ def _within_limits(
                 estimates[i] = replace(
                     each, nats=other.nats, stderr=other.stderr, notes=notes, details=details, _batch_errors=()
                 )
-    # A continuous feature that the other side all but fixes is limited by the dither alone.
+    # A continuous feature that the other side all but fixes is limited by its rounding alone.
     forward, backward = (nll < model._least_nll).astype(int)
     at_ceiling = masks @ (backward - forward) > 0
     return [each._noting(CEILING_NOTE) if at else each for each, at in zip(estimates, at_ceiling, strict=True)]

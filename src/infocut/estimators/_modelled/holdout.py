@@ -60,6 +60,12 @@ class Holdout:
         self.model = model
         return model
 
+    def limited(self, most_trained: float) -> "Holdout":
+        """The same split, with fewer training rows."""
+        smaller = copy.copy(self)
+        smaller._most_trained = min(most_trained, self._most_trained)
+        return smaller
+
     def scored(self, most: int, *, with_training: bool = True) -> "ScoredRows":
         """Up to `most` training and `most` held-out rows."""
         places, most_held_out = self._places - self._n_held_out, min(most, self._most_scored)

@@ -27,7 +27,7 @@ _SPLIT_ROWS = 16_000
 _MOST_FULL_FEATURES, _MOST_RANK = 3072, 256
 # Limits on memory, in values: the training rows, a chunk of rows, and one component's loadings.
 _MOST_VALUES, _CHUNK_VALUES, _MOST_LOADINGS = 2**26, 2**23, 2**23
-# For a feature that is constant in training: the chance of another level, or a width relative to other features'.
+# For a feature that is constant in training: the chance of another value.
 _SURPRISE = 1e-4
 _NOISE_STARTS = 2**20
 
@@ -143,9 +143,9 @@ class EllipticalMixture:
     def _log_constant(self, offsets: Floats) -> Floats:
         if n_levels := self._scale.levels.size:
             return np.log(np.where(np.abs(offsets) <= 0.5, 1 - _SURPRISE, _SURPRISE / max(n_levels - 1, 1)))
-        # Cauchy's tails keep one new value from deciding a comparison of models.
-        width = _SURPRISE * np.median(self._spreads)
-        return np.log(width / np.pi / (width**2 + offsets**2))
+        # Its one value has a probability and no density. Cauchy's tails keep a new one from deciding a comparison.
+        width = np.median(self._spreads)
+        return np.log(np.where(offsets == 0, 1 - _SURPRISE, _SURPRISE * width / np.pi / (width**2 + offsets**2)))
 
 
 def _pilot(search: SplitSearch, rows: Array) -> float:

@@ -1,55 +1,32 @@
-"""The shared network's passes. A batch goes feature by feature, so its activations stay in the cache.
+"""The network's passes on a CPU. A batch goes feature by feature, so its activations stay in the cache.
 
 No activations are kept for later, because the running sum is linear: the gradient at a feature's embedding is its
 value times the gradient at all later sums, which is the total less what came before.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from infocut.data import Array
-from infocut.models._scalar_kernels import (
-    LABEL,
-    ORDERED,
-    compiled,
-    f,
-    fast_exp,
-    gaussian_terms,
-    inlined,
-    logistic_terms,
+from infocut.models._scalar_kernels import Scalar, clip, compiled, f, fast_exp, inlined
+from infocut.models._shared_network.arrays import (
+    CLASS_SIZE,
+    CUBICS,
+    EPSILON,
+    LEAST_LOG_SCALE,
+    MOST_CONTRAST,
+    MOST_DISTANCE,
+    MOST_LOG_SCALE,
+    N_CLASSES,
+    N_NUMBERS,
+    PRECISION,
+    PREDICTION,
+    SCORE,
+    Adam,
+    Batch,
+    Layout,
+    Weights,
 )
-
-N_BELLS = 3  # Gaussian or logistic components
-N_SHARED = 3  # the leading fields of `Weights`, which all slots and orders share
-
-
-class Wiring(NamedTuple):
-    """What each feature reads, listed in one order. Feature number `len(order)` stands for one that is absent."""
-
-    order: Array
-    sources: Array  # (features, patch): the nearest predecessors, nearest first
-    keys: Array  # (features, patch): their places relative to the feature, as indices of `Weights.patch`
-    patterns: Array  # which adjacent features are predecessors, as an index of `Weights.readout`
-    slots: Array  # indices of the `own_` weights
-
-
-class Weights(NamedTuple):
-    patch: Array  # (keys, depth, width)
-    gates: Array  # (1 + width, 2 * products), the first row a bias
-    readout: Array  # (patterns, outputs, units)
-    own_patch: Array  # (slots, 1 + nearest inputs, width), the first row a bias
-    own_gates: Array  # (slots, 2 * products)
-    own_readout: Array  # (slots, outputs, units)
-    own_embedding: Array  # (slots, depth, width)
-
-
-class OutputHead(NamedTuple):
-    kind: int
-    starts: Array  # (slots, outputs), added to the outputs
-    centres: Array  # (depth, features): the inputs' means
-    gains: Array  # (depth,): of the inputs to the running sum
-    widest: float  # log-scale, beyond which `logistic_terms` is not normalised
+from infocut.numerics.adam import BETAS
 
 
 @inlined
@@ -61,39 +38,133 @@ def _add(total: Array, addend: Array) -> None:
 
 
 @compiled
-def _likelihood(
-    head: OutputHead, outputs: Array, targets: Array, j: int, sources: Array, work: Array, out: Array
-) -> None:
-    """Every head is a mixture, weighted by a softmax. `outputs` become the gradient of the negative log of `out`.
+def _zeros(n_rows: int, n_columns: int) -> Array:
+    """Starting on a cache line, which makes small products a fifth faster."""
+    room = np.zeros(n_rows * n_columns + 16, f)
+    start = 16 - np.int64(room.ctypes.data) % 64 // 4
+    return room[start : start + n_rows * n_columns].reshape(n_rows, n_columns)
 
-    The components are a point mass on each label; or Gaussians; or logistics, then point masses on the lowest level
-    and on the nearest predecessors' levels. The bells' means and log-scales follow the logits.
+
+@compiled
+def _transposed(matrix: Array, room: Array) -> Array:
+    """BLAS takes up to three times as long over a small product whose second factor it must turn itself."""
+    out = room[: matrix.size].reshape(matrix.shape[1], matrix.shape[0])
+    for j in range(len(out)):
+        for i in range(len(matrix)):
+            out[j, i] = matrix[i, j]
+    return out
+
+
+@inlined
+def _sum_into(out: Array, one: Array, other: Array) -> None:
+    for i in range(len(out)):
+        out[i] = one[i] + other[i]
+
+
+@inlined
+def _read(numbers: Array, bins: Array, basis: Array, channel: int, feature: int, out: Array, row: int) -> None:
+    """Here and in its callers' loops, views of rows would cost more in counting references than the work does."""
+    if channel < N_NUMBERS:
+        for b in range(out.shape[1]):
+            out[row, b] = numbers[channel, feature, b]
+    else:
+        for b in range(out.shape[1]):
+            out[row, b] = basis[channel - N_NUMBERS, np.uint32(bins[feature, b])]
+
+
+@compiled
+def _softmax(logits: Array, out: Array, top: Array, total: Array) -> None:
+    """Down the columns, times `CLASS_SIZE`."""
+    top[:] = -1e30
+    total[:] = 0
+    for k in range(len(logits)):
+        own = logits[k]
+        for b in range(len(top)):
+            top[b] = max(top[b], own[b])
+    for k in range(len(logits)):
+        own, share = logits[k], out[k]
+        for b in range(len(top)):
+            share[b] = fast_exp(max(own[b] - top[b], f(-20)))
+        _add(total, share)
+    for k in range(len(logits)):
+        share = out[k]
+        for b in range(len(top)):
+            share[b] *= f(CLASS_SIZE) / total[b]
+
+
+@compiled
+def _through_softmax(gradient: Array, shares: Array, mean: Array) -> None:
+    """Turn the gradient at `_softmax`'s results into that at its logits."""
+    mean[:] = 0
+    for k in range(len(gradient)):
+        own, share = gradient[k], shares[k]
+        for b in range(len(mean)):
+            mean[b] += own[b] * share[b] * f(1 / CLASS_SIZE)
+    for k in range(len(gradient)):
+        own, share = gradient[k], shares[k]
+        for b in range(len(mean)):
+            own[b] = (own[b] - mean[b]) * share[b]
+
+
+@inlined
+def _smooth_terms(
+    mean: Scalar, log_scale: Scalar, cubic: Scalar, lower: Scalar, upper: Scalar, width: Scalar
+) -> tuple[Scalar, Scalar, Scalar]:
+    """The mass between the ends, and the derivatives of its negative log by the mean and the log-scale.
+
+    A difference of two sigmoids is written as a product, which does not cancel.
     """
-    n_bells = 0 if head.kind == LABEL else N_BELLS
-    n_parts, n_rows, own = len(outputs) - 2 * n_bells, len(out), targets[0, j]
+    precision = fast_exp(-clip(log_scale, LEAST_LOG_SCALE, MOST_LOG_SCALE))
+    above = clip((upper - mean) * precision, -MOST_DISTANCE, MOST_DISTANCE)
+    below = clip((mean - lower) * precision, -MOST_DISTANCE, MOST_DISTANCE)
+    width = clip(width * precision, 1e-12, 2 * MOST_DISTANCE)
+    bend_above, bend_below = cubic * above * above, cubic * below * below
+    bend = bend_above + bend_below - cubic * above * below
+    under = f(1) / (f(1) + fast_exp(-above * (f(1) + bend_above)))
+    over = f(1) / (f(1) + fast_exp(-below * (f(1) + bend_below)))
+    gap = width * (f(1) + bend)
+    series = gap * (f(1) - gap * (f(1 / 2) - gap * (f(1 / 6) - gap * f(1 / 24))))
+    inside = series if gap < f(0.1) else f(1) - fast_exp(-gap)
+    pull_above = (f(1) - under) * (f(1) + f(3) * bend_above)
+    pull_below = (f(1) - over) * (f(1) + f(3) * bend_below)
+    squeeze = width * (f(1) - inside) / inside
+    at_mean = (pull_above - pull_below + squeeze * f(3) * cubic * (above - below)) * precision
+    at_log_scale = pull_above * above + pull_below * below + squeeze * (f(1) + f(3) * bend)
+    is_free = (log_scale > f(LEAST_LOG_SCALE)) & (log_scale < f(MOST_LOG_SCALE))
+    return under * over * inside, at_mean, at_log_scale * f(is_free)
+
+
+@compiled
+def _likelihood(batch: Batch, layout: Layout, place: int, outputs: Array, work: Array, out: Array) -> None:
+    """A mixture, weighted by a softmax. `outputs` become the gradient of the negative log of `out`.
+
+    The components are the bins, point masses on the first sources' levels, and the smooth ones, whose means and
+    log-scales follow the logits.
+    """
+    j, n_rows, n_fixed = layout.order[place], len(out), layout.n_bins + layout.n_copies
+    n_smooth = (len(outputs) - n_fixed) // 3
+    n_parts = n_fixed + n_smooth
     masses, top, total = work[:n_parts], work[-1], work[-2]
-    for k in range(n_parts):
-        mass = masses[k]
-        if head.kind == LABEL:
-            for b in range(n_rows):
-                mass[b] = own[b] == f(k)
-        elif k >= n_bells:
-            copied = targets[0, -1 if k == n_bells else sources[k - n_bells - 1]]
-            for b in range(n_rows):
-                mass[b] = own[b] == copied[b]
-        elif head.kind == ORDERED:
-            mean, log_scale = outputs[n_parts + k], outputs[n_parts + n_bells + k]
-            lower, upper, widest = targets[1, j], targets[2, j], f(head.widest)
-            for b in range(n_rows):
-                mass[b], mean[b], log_scale[b] = logistic_terms(mean[b], min(log_scale[b], widest), lower[b], upper[b])
-        else:
-            mean, log_scale = outputs[n_parts + k], outputs[n_parts + n_bells + k]
-            for b in range(n_rows):
-                mass[b], mean[b], log_scale[b] = gaussian_terms(mean[b], log_scale[b], own[b])
+    levels, bins, within = batch.levels[j], batch.bins[j], batch.within[j]
+    first_bin = bins[0] - bins[0] % layout.n_bins
+    for k in range(layout.n_bins):
+        mass, own = masses[k], np.int32(first_bin + k)
+        for b in range(n_rows):
+            mass[b] = within[b] * f(bins[b] == own)
+    for k in range(layout.n_copies):
+        mass, copied = masses[layout.n_bins + k], batch.levels[layout.sources[place, 1 + k]]
+        for b in range(n_rows):
+            mass[b] = levels[b] == copied[b]
+    for k in range(n_smooth):
+        mass, mean, log_scale = masses[n_fixed + k], outputs[n_parts + k], outputs[n_parts + n_smooth + k]
+        lower, upper, width, cubic = batch.stretches[0, j], batch.stretches[1, j], batch.stretches[2, j], f(CUBICS[k])
+        for b in range(n_rows):
+            mass[b], mean[b], log_scale[b] = _smooth_terms(mean[b], log_scale[b], cubic, lower[b], upper[b], width[b])
     top[:], total[:], out[:] = -1e30, 0, 1e-35
     for k in range(n_parts):
+        weight = outputs[k]
         for b in range(n_rows):
-            top[b] = max(top[b], outputs[k, b])
+            top[b] = max(top[b], weight[b])
     for k in range(n_parts):
         weight, mass = outputs[k], masses[k]
         for b in range(n_rows):
@@ -101,119 +172,191 @@ def _likelihood(
             mass[b] *= weight[b]
         _add(total, weight)
         _add(out, mass)
+    for b in range(n_rows):
+        top[b], total[b] = f(1) / out[b], f(1) / total[b]
+        out[b] *= total[b]
     for k in range(n_parts):
         weight, mass = outputs[k], masses[k]
         for b in range(n_rows):
-            mass[b] /= out[b]
-            weight[b] = weight[b] / total[b] - mass[b]
-    for k in range(2 * n_bells):
-        slope, posterior = outputs[n_parts + k], masses[k % N_BELLS]
+            mass[b] *= top[b]
+            weight[b] = weight[b] * total[b] - mass[b]
+    for k in range(2 * n_smooth):
+        slope, posterior = outputs[n_parts + k], masses[n_fixed + k % n_smooth]
         for b in range(n_rows):
             slope[b] *= posterior[b]
-    for b in range(n_rows):
-        out[b] /= total[b]
+    # Products with numbers near the smallest are many times slower.
+    flat = outputs.reshape(-1)
+    for i in range(len(flat)):
+        flat[i] = flat[i] if abs(flat[i]) > f(1e-12) else f(0)
 
 
 @compiled
-def sweep(
-    inputs: Array, targets: Array, wiring: Wiring, head: OutputHead, w: Weights, g: Weights, visits: Array, learn: bool
-) -> Array:
-    """The likelihoods (features, rows) at the rising places `visits` of the order. `learn` adds the gradient to `g`.
+def _first_layer(batch: Batch, layout: Layout, w: Weights, place: int, patch: Array, first: Array, rows: Array) -> None:
+    """Fill `patch` with the inputs at a place, `first` with their weights, and `rows` with where those are kept."""
+    j, own = layout.order[place], w.own_patch[layout.slots[place]]
+    numbers, shared = batch.numbers, w.patch
+    for i in range(1, len(patch)):
+        column, channel = layout.reads[i - 1, 0], layout.reads[i - 1, 1]
+        source = layout.sources[place, column]
+        if channel == SCORE and source < len(layout.order):
+            for b in range(patch.shape[1]):
+                contrast = (numbers[SCORE, source, b] - numbers[PREDICTION, j, b]) * numbers[PRECISION, j, b]
+                patch[i, b] = clip(contrast, -MOST_CONTRAST, MOST_CONTRAST) * f(0.5)
+        else:
+            _read(numbers, batch.bins, layout.basis, channel, source, patch, i)
+        row = rows[i] = layout.key_rows[layout.keys[place, column], channel]
+        for h in range(first.shape[1]):
+            first[i, h] = shared[row, h]
+    first[0] = 0
+    _add(first[: len(own)], own)
 
-    `inputs` has shape (depth, features + 1, rows), and `targets` (1 or 3, features + 1, rows): a code or a
-    residual, then the edges of an ordered level.
-    """
-    (depth, _, n_rows), width, n_outputs = inputs.shape, w.patch.shape[2], w.readout.shape[1]
-    n_in, n_products, n_near = 1 + depth * wiring.sources.shape[1], w.gates.shape[1] // 2, w.own_patch.shape[1]
-    likelihoods, work = np.empty((len(visits), n_rows), f), np.empty((n_outputs + 2, n_rows), f)
+
+@compiled
+def sweep(batch: Batch, layout: Layout, w: Weights, g: Weights, visits: Array, learn: bool) -> Array:
+    """The likelihoods (visits, rows) at the rising places `visits` of the order. `learn` adds the gradient to `g`."""
+    _, n_units, n_outputs = w.readout.shape
+    _, depth, width = w.own_embedding.shape
+    n_rows = batch.levels.shape[1]
+    n_in = 1 + len(layout.reads)
+    n_gates = w.gates.shape[1]
+    likelihoods = np.empty((len(visits), n_rows), f)
 
     # Units: a constant, the patch, the hidden units, the products. Names that start with `at_` hold gradients.
-    units, at_units = np.ones((w.readout.shape[2], n_rows), f), np.empty((w.readout.shape[2], n_rows), f)
-    patch, hidden, at_hidden = units[:n_in], units[n_in : n_in + width], at_units[n_in : n_in + width]
-    first, at_first = np.empty((n_in, width), f), np.empty((n_in, width), f)
-    last, at_last, at_gates = np.empty_like(w.readout[0]), np.empty_like(w.readout[0]), np.empty_like(w.gates[1:])
-    running, at_running, spare = np.zeros_like(hidden), np.zeros_like(hidden), np.empty_like(hidden)
-    factors, outputs = np.empty((2 * n_products, n_rows), f), np.empty((n_outputs, n_rows), f)
-    flat_hidden, flat_at_hidden = hidden.ravel(), at_hidden.ravel()
-    flat_running, flat_spare = running.ravel(), spare.ravel()
-    gate, signal = factors[:n_products].ravel(), factors[n_products:].ravel()
-    products, at_products = units[n_in + width :].ravel(), at_units[n_in + width :].ravel()
+    units = _zeros(n_units, n_rows)
+    units[0] = 1
+    patch, hidden, products = units[:n_in], units[n_in : n_in + width], units[n_in + width :].ravel()
+    at_units = _zeros(n_units - n_in, n_rows)
+    at_hidden, at_products = at_units[:width], at_units[width:].ravel()
+    factors = _zeros(n_gates, n_rows)
+    gate, signal = factors[: n_gates // 2].ravel(), factors[n_gates // 2 :].ravel()
+    first, at_first = _zeros(n_in, width), _zeros(n_in, width)
+    last, at_last = _zeros(n_units, n_outputs), _zeros(n_units, n_outputs)
+    running, at_running = _zeros(width, n_rows), _zeros(width, n_rows)
+    outputs = _zeros(n_outputs, n_rows)
+    at_gates = _zeros(width, n_gates)
+    spare = _zeros(width, n_rows)
+    work = _zeros(n_outputs + 2, n_rows)
+    turned = _zeros(n_rows, max(width, n_outputs)).ravel()
+    rows = np.empty(n_in, np.int64)
+    # The hidden units that are rectified, as flat views.
+    rectified, at_rectified = hidden[N_CLASSES:].ravel(), at_hidden[N_CLASSES:].ravel()
+    flat_spare, flat_running = spare[N_CLASSES:].ravel(), running[N_CLASSES:].ravel()
 
     # Features before the first visit enter by slot, in one product.
     pooled = np.zeros((len(w.own_embedding), depth, n_rows), f)
-    latest, at_embedding = np.empty((depth, n_rows), f), np.empty((depth, width), f)
+    latest = _zeros(depth, n_rows)
+    at_embedding = _zeros(depth, width)
     visit = 0
     for place in range(visits[-1] + 1):
-        j, slot, pattern = wiring.order[place], wiring.slots[place], wiring.patterns[place]
+        j, slot, pattern = layout.order[place], layout.slots[place], layout.patterns[place]
         if place == visits[0]:
             np.dot(w.own_embedding.reshape(-1, width).T, pooled.reshape(-1, n_rows), running)
         if place == visits[visit]:
-            first[0] = 0
-            for i in range(n_in - 1):
-                source, key = wiring.sources[place, i // depth], wiring.keys[place, i // depth]
-                values, weights = inputs[i % depth, source], w.patch[key, i % depth]
-                for b in range(n_rows):
-                    units[1 + i, b] = values[b]
-                for h in range(width):
-                    first[1 + i, h] = weights[h]
-            _add(first[:n_near], w.own_patch[slot])
+            _first_layer(batch, layout, w, place, patch, first, rows)
             np.dot(first.T, patch, spare)
-            for i in range(len(flat_hidden)):
-                flat_hidden[i] = max(flat_spare[i] + flat_running[i], f(0))
+            _add(spare[:N_CLASSES], running)
+            _softmax(spare[:N_CLASSES], hidden, work[0], work[1])
+            for i in range(len(rectified)):
+                rectified[i] = max(flat_spare[i] + flat_running[i], f(0))
             np.dot(w.gates[1:].T, hidden, factors)
-            for h in range(len(factors)):
-                bias = w.gates[0, h] + w.own_gates[slot, h]
+            for h in range(n_gates):
+                bias = w.gates[0, h] + w.own_gates[slot, 0, h]
                 for b in range(n_rows):
                     factors[h, b] += bias
             for i in range(len(products)):
                 products[i] = max(gate[i], f(0)) * signal[i]
-            last.fill(0)
-            _add(last, w.readout[pattern])
-            _add(last, w.own_readout[slot])
-            np.dot(last, units, outputs)
-            for k in range(n_outputs):
-                bias = head.starts[slot, k]
-                for b in range(n_rows):
-                    outputs[k, b] += bias
-            _likelihood(head, outputs, targets, j, wiring.sources[place], work, likelihoods[visit])
+            _sum_into(last.reshape(-1), w.readout[pattern].reshape(-1), w.own_readout[slot].reshape(-1))
+            _add(last[0], layout.starts[slot])
+            np.dot(last.T, units, outputs)
+            _likelihood(batch, layout, place, outputs, work, likelihoods[visit])
             visit += 1
 
             if learn:
-                np.dot(outputs, units.T, at_last)
+                np.dot(units, _transposed(outputs, turned), at_last)
                 _add(g.readout[pattern], at_last)
                 _add(g.own_readout[slot], at_last)
-                np.dot(last.T, outputs, at_units)
+                np.dot(last[n_in:], outputs, at_units)
                 for i in range(len(products)):
                     passed = at_products[i] * f(gate[i] > 0)
                     gate[i], signal[i] = passed * signal[i], passed * gate[i]
-                for h in range(len(factors)):
+                for h in range(n_gates):
                     at_bias = f(0)
                     for b in range(n_rows):
                         at_bias += factors[h, b]
                     g.gates[0, h] += at_bias
-                    g.own_gates[slot, h] += at_bias
-                np.dot(hidden, factors.T, at_gates)
+                    g.own_gates[slot, 0, h] += at_bias
+                np.dot(hidden, _transposed(factors, turned), at_gates)
                 _add(g.gates[1:], at_gates)
                 np.dot(w.gates[1:], factors, spare)
-                for i in range(len(flat_hidden)):
-                    flat_spare[i] = (flat_spare[i] + flat_at_hidden[i]) * f(flat_hidden[i] > 0)
+                _add(spare[:N_CLASSES], at_hidden)
+                _through_softmax(spare[:N_CLASSES], hidden, work[0])
+                for i in range(len(rectified)):
+                    flat_spare[i] = (flat_spare[i] + at_rectified[i]) * f(rectified[i] > 0)
                 _add(at_running, spare)
-                np.dot(patch, spare.T, at_first)
+                np.dot(patch, _transposed(spare, turned), at_first)
                 _add(g.own_patch[slot], at_first)
-                for i in range(n_in - 1):
-                    _add(g.patch[wiring.keys[place, i // depth], i % depth], at_first[1 + i])
+                for i in range(1, n_in):
+                    row = rows[i]
+                    for h in range(width):
+                        g.patch[row, h] += at_first[i, h]
 
         for c in range(depth):
-            centre, gain, values = head.centres[c, j], head.gains[c], inputs[c, j]
+            centre, gain = layout.centres[c, j], layout.gains[c]
+            _read(batch.numbers, batch.bins, layout.basis, layout.summed[c], j, latest, c)
             for b in range(n_rows):
-                latest[c, b] = (values[b] - centre) * gain
+                latest[c, b] = (latest[c, b] - centre) * gain
         _add(pooled[slot], latest)
         if visit:
             np.dot(w.own_embedding[slot].T, latest, spare)
             _add(running, spare)
             if learn:
-                np.dot(-latest, at_running.T, at_embedding)
-                _add(g.own_embedding[slot], at_embedding)
+                np.dot(latest, at_running.T, at_embedding)
+                for c in range(depth):
+                    for h in range(width):
+                        g.own_embedding[slot, c, h] -= at_embedding[c, h]
     if learn:
         _add(g.own_embedding, np.dot(pooled.reshape(-1, n_rows), at_running.T))
     return likelihoods
+
+
+@compiled
+def count_below(thresholds: Array, values: Array) -> Array:
+    """`np.searchsorted`, without the branches that make it slow on values in no order."""
+    counts = np.zeros(len(values), np.uint32)
+    for start in range(0, len(values) if len(thresholds) else 0, 256):
+        own, some, left = counts[start : start + 256], values[start : start + 256], len(thresholds)
+        while left > 1:
+            half = np.uint32(left // 2)
+            for i in range(len(own)):
+                own[i] += half * np.uint32(thresholds[np.uint32(own[i] + half - 1)] < some[i])
+            left -= left // 2
+        for i in range(len(own)):
+            own[i] += np.uint32(thresholds[own[i]] < some[i])
+    return counts
+
+
+@compiled
+def descend(state: Adam, slots: Array, rates: Array, factors: Array, prior: float) -> Array:
+    """A step of Adam on `slots`, which clears their gradient. Each row has its own rate, and is scaled by its factor.
+
+    Returns each row's sum of weight times gradient. The slots' own weights are too many for the cache, so all this is
+    done in one pass over them.
+    """
+    pull, fast, slow = f(prior), f(1 - BETAS[0]), f(1 - BETAS[1])
+    alignments = np.zeros(len(rates), f)
+    weights, gradient, means, squares = state
+    for slot in slots:
+        for row in range(len(rates)):
+            alignment, rate, factor = f(0), rates[row], factors[row]
+            for i in range(weights.shape[2]):
+                at = slot, row, i
+                weight = weights[at]
+                alignment += gradient[at] * weight
+                slope = gradient[at] + pull * weight
+                gradient[at] = 0
+                # Without the small terms, a weight that gets no gradient would sink into slow, subnormal numbers.
+                means[at] = mean = means[at] + fast * (slope - means[at]) + f(1e-25)
+                squares[at] = square = squares[at] + slow * (slope * slope - squares[at]) + f(1e-25)
+                weights[at] = factor * weight - rate * mean / (np.sqrt(square) + f(EPSILON))
+            alignments[row] += alignment
+    return alignments

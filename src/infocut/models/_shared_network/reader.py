@@ -1,0 +1,112 @@
+"""What the network reads of a batch, in one order."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from infocut.data import Array, Ints
+from infocut.models._shared_network.arrays import N_NUMBERS, Batch
+from infocut.models._shared_network.bins import Bins
+from infocut.models._shared_network.coding import Coding
+
+_RIDGE = 0.1  # on sums of squares of standard scores
+_MOST_RESIDUAL = 6
+# As shares of the mean size of a residual: the least scale, and what is added to a size before its log is taken.
+_LEAST_SCALE, _SIZE_SHIFT = 0.05, 0.1
+
+
+class Reader:
+    """Sets each number against a linear prediction from its patch, in units of how large the patch's residuals are.
+
+    With z the scores, and w falling with the rank in the patch, feature j has::
+
+        prediction = a_j + sum over the patch of b_ji z_i        residual r_j = z_j - prediction
+        scale      = c_j + d_j sum over the patch of w_i |r_i|   precision = 1 / scale
+
+    Neighbours are so alike in a photograph, and its contrast so uneven, that gradient steps on the values themselves
+    converge slowly.
+    """
+
+    def __init__(self, coding: Coding, bins: Bins, codes: Array, sources: Ints, slots: Ints) -> None:
+        """`codes` are those of some training rows. The features of a slot share their regressions."""
+        self._coding = coding
+        self._bins = bins
+        self._has_numbers = bool(coding.is_ordered.any())
+        if self._has_numbers:
+            scores = coding.scores.take(coding.levels(codes))
+            self._means = _column(_slot_means(scores[:-1], slots), 0)
+            scores -= self._means
+            self._slopes = _sparse(_regress(scores, sources, slots), sources)
+            scores -= self._slopes @ scores
+            self._fit_scales(np.abs(scores, out=scores), sources, slots)
+
+    def _fit_scales(self, sizes: Array, sources: Ints, slots: Ints) -> None:
+        coding = self._coding
+        usual = _slot_means(sizes[:-1], slots)
+        # A pixel that is seldom lit has small residuals on average, but large ones when it is lit.
+        units = np.full_like(usual, usual.mean()) if coding.is_shared else usual
+        steps = np.array([np.ptp(each.scores) / len(each) for each in coding.scales])[coding.scale_of]
+        least = np.maximum(_LEAST_SCALE * units, steps / 2) + 1e-6
+        self._units = _column(np.maximum(units, least), 1)
+        weights = (sources < len(slots)) / np.arange(1.5, 1 + sources.shape[1]) / self._units[sources, 0]
+        around = (_sparse(weights, sources) @ sizes)[:-1]
+        centres = _slot_means(around, slots)
+        around -= centres[:, None].astype(np.float32)
+        slopes = _slot_means(around * sizes[:-1], slots) / (_slot_means(around**2, slots) + 1e-9)
+        slopes = slopes.clip(0, usual / (centres + 1e-9))
+        self._scale_slopes = _sparse(weights * slopes[:, None], sources)
+        self._floors = _column(np.maximum(usual - slopes * centres, least), 1)
+
+    def batch(self, codes: Array) -> Batch:
+        coding = self._coding
+        levels = coding.levels(codes)
+        numbers = np.empty((N_NUMBERS * self._has_numbers, *levels.shape), np.float32)
+        stretches = np.empty((3 * self._has_numbers, *levels.shape), np.float32)
+        if self._has_numbers:
+            scores, predictions, precisions, log_scales, residuals, sizes = numbers
+            coding.scores.take(levels, out=scores)
+            predictions[:] = self._slopes @ (scores - self._means) + self._means
+            np.subtract(scores, predictions, out=residuals)
+            np.abs(residuals, out=sizes)
+            np.reciprocal(self._scale_slopes @ sizes + self._floors, out=precisions)
+            log_scales[:] = -np.log(precisions * self._units)
+            # The last term centres the logs of normal residuals.
+            sizes[:] = np.log(sizes / self._units + _SIZE_SHIFT) + 0.3
+            np.clip(residuals * precisions, -_MOST_RESIDUAL, _MOST_RESIDUAL, out=residuals)
+            for stretch, table in zip(stretches, (coding.lower, coding.upper, coding.widths), strict=True):
+                table.take(levels, out=stretch)
+            stretches[:2] -= predictions
+            stretches *= precisions
+            numbers[:, -1] = 0
+        bins = self._bins.numbers.take(levels)
+        within = self._bins.within.take(levels)
+        # An absent source offers the lowest level to copy.
+        levels[-1] = 0
+        return Batch(levels, bins, within, numbers, stretches)
+
+
+def _column(values: Array, absent: float) -> Array:
+    return np.append(values, absent).astype(np.float32)[:, None]
+
+
+def _slot_means(values: Array, slots: Ints) -> Array:
+    """For each feature, the mean over the rows and over all features of its slot."""
+    return (np.bincount(slots, values.mean(axis=1, dtype=np.float64)) / np.bincount(slots))[slots]
+
+
+def _sparse(weights: Array, sources: Ints) -> csr_array:
+    """The matrix that sums each feature's sources with these weights."""
+    n_features, size = sources.shape
+    starts = (np.minimum(np.arange(n_features + 2), n_features) * size).astype(np.int32)
+    return csr_array((weights.astype(np.float32).ravel(), sources.ravel(), starts), (n_features + 1,) * 2)
+
+
+def _regress(scores: Array, sources: Ints, slots: Ints) -> Array:
+    """The slopes of each feature on its sources."""
+    n_features, size = sources.shape
+    products = np.zeros((slots.max() + 1, size + 1, size + 1))
+    for some in np.array_split(np.arange(n_features), min(n_features, 1 + scores.size // 2**15)):
+        both = scores[np.column_stack([sources[some], some])]
+        np.add.at(products, slots[some], both @ both.transpose(0, 2, 1))
+    # The second term covers the rounding of float32 sums.
+    gram = products[:, :-1, :-1] + (_RIDGE + 1e-5 * products[:, :-1, :-1]) * np.eye(size)
+    return np.linalg.solve(gram, products[:, :-1, -1:])[slots, :, 0]

@@ -1,1 +1,0 @@
-"""A small autoregressive network for each feature."""
