@@ -35,28 +35,67 @@ def _student(dof=5):
     return field.sample(70_000) * contrast, family.sizes, truth
 
 
+def _with_truth(samples, truth):
+    family = cuts.squares(samples.shape[1:], range(2, samples.shape[1] - 1, 3))
+    return samples, family.sizes, np.array([truth(cut.mask.ravel()) for cut in family])
+
+
+def _gray_forest():
+    mnist = shared_arrays("mnist.npz")
+    return _with_truth(
+        *_oracle()["gray_forest_twin"](mnist["images"][:, 4:24, 4:24], mnist["labels"], 12, 60, 60_000, 3)
+    )
+
+
+def _markov_forest(n_bands=24, seed=11):
+    """Fashion-MNIST in bands of uneven width, with no hidden states: each of six clusters has a Markov tree of bands.
+
+    A value is then drawn within its band as the images' own are, which leaves the MI as it is.
+    """
+    from sklearn.cluster import KMeans
+
+    oracle, generator = _oracle(), np.random.default_rng(seed)
+    pixels = images("Fashion-MNIST").to_array()[:, 5:23, 5:23].reshape(-1, 18 * 18)
+    firsts = np.r_[0, 1, np.sort(generator.choice(np.arange(2, 256), n_bands - 2, replace=False))]
+    band_of = firsts.searchsorted(np.arange(256), "right") - 1
+    bands = band_of[pixels]
+    clusters = KMeans(6, n_init=1, random_state=seed).fit_predict(pixels[:, ::3].astype(np.float32))
+    trees = []
+    for cluster in range(6):
+        own = bands[clusters == cluster]
+        trees.append(tree := oracle["GrayTree"](own, n_bands, n_bands, seed))
+        pairs = n_bands * own[:, tree.parent.clip(min=0)] + own
+        counts = np.array([np.bincount(each, minlength=n_bands**2) for each in pairs.T]).reshape(-1, n_bands, n_bands)
+        tree.step = tree._rows(counts + 100 * tree._rows(counts.sum(axis=0) + 1))
+        tree.emit = np.tile(np.eye(n_bands, dtype=np.float32), (len(counts), 1, 1))
+        tree.prior = tree._rows(np.bincount(own[:, tree.order[0]], minlength=n_bands) + 1)
+    drawn, truth = oracle["_mixed"](trees, 50_000, seed, 3000)
+    counts = np.bincount(pixels.ravel(), minlength=256)
+    # The shares within each band sum to 1, so band b spans (b, b + 1) of their running sum.
+    running = np.cumsum(counts / np.bincount(band_of, counts)[band_of])
+    samples = running[:-1].searchsorted(drawn + generator.random(drawn.shape)).astype(np.uint8)
+    return _with_truth(samples.reshape(-1, 18, 18), truth)
+
+
 def _twins():
     oracle, bits = _oracle(), mnist_bits()
-
-    def with_truth(samples, truth):
-        family = cuts.squares(samples.shape[1:], range(2, samples.shape[1] - 1, 3))
-        return samples, family.sizes, np.array([truth(cut.mask.ravel()) for cut in family])
-
-    samples, *rest = with_truth(*oracle["hidden_tree_twin"](bits, states=24, steps=300, n=70_000, seed=0))
+    samples, *rest = _with_truth(*oracle["hidden_tree_twin"](bits, states=24, steps=300, n=70_000, seed=0))
     yield "Hidden tree of MNIST", (samples, *rest)
     yield "The same, 7,000 samples", (samples[:7000], *rest)
     crops = shared_arrays("cifar10-gray28.npz")["images"][:, 4:24, 4:24]
-    yield "Gaussian mixture of CIFAR-10", with_truth(*oracle["gaussian_mixture_twin"](crops, 12, n=60_000, seed=0))
+    yield "Gaussian mixture of CIFAR-10", _with_truth(*oracle["gaussian_mixture_twin"](crops, 12, n=60_000, seed=0))
     labels = shared_arrays("mnist.npz")["labels"]
-    yield "Forest of MNIST", with_truth(*oracle["forest_twin"](bits[:, 4:24, 4:24], labels, 8, 120, n=60_000, seed=3))
+    yield "Forest of MNIST", _with_truth(*oracle["forest_twin"](bits[:, 4:24, 4:24], labels, 8, 120, n=60_000, seed=3))
     yield "Student-t field", _student()
+    yield "8-bit forest of MNIST", _gray_forest()
+    yield "8-bit Markov forest of Fashion-MNIST", _markov_forest()
 
 
-def _against_truth(cases):
+def _against_truth(cases, **options):
     header("Data", "Peak (nats)", "Best model", "Curve error", "Cuts in the band", "Half-width", "Law", "Seconds")
     held, widths = [], []
     for name, (data, sizes, truth) in cases:
-        curve, seconds = timed(infocut.scan, data, sizes=sizes)
+        curve, seconds = timed(infocut.scan, data, sizes=sizes, **options)
         truth = curve.exact_nats if truth is None else truth
         held.append((curve.low <= truth) & (truth <= curve.high))
         widths.append((curve.high - curve.low) / 2 / np.abs(curve.nats))
@@ -67,6 +106,10 @@ def _against_truth(cases):
 
 def twins():
     _against_truth(_twins())
+
+
+def thorough_twin():
+    _against_truth([("8-bit forest of MNIST", _gray_forest())], effort="thorough")
 
 
 def built_in_fields():
@@ -109,9 +152,24 @@ def real_images(curves=None):
     figure.savefig(PICTURES / "images.png", dpi=100)
 
 
+def invariances(curves=None):
+    """No function of each pixel can raise the MI, and transposing cannot change it."""
+    header("Data", "Change", "Peak (nats)", "Largest move, as a share of the way to the limit", "Holds")
+    for name in ("MNIST", "CIFAR-10"):
+        data = images(name).to_array()
+        curve = curves[name] if curves else infocut.scan(data)
+        coarse, turned = infocut.scan(data >> 5), infocut.scan(data.transpose(0, 2, 1))
+        up, down = curve.high - curve.nats, curve.nats - curve.low
+        for change, other, share in (
+            ("Five low bits dropped", coarse, (coarse.nats - curve.nats) / up),
+            ("Transposed", turned, np.maximum((turned.nats - curve.nats) / up, (curve.nats - turned.nats) / down)),
+        ):
+            row(name, change, _peak(other), f"{share.max():.2f}", "yes" if share.max() < 1 else "no")
+
+
 def _scan_alone(make_data, options):
     data = make_data()
-    # A small scan first, so that loading PyTorch and the compiled kernels is not timed.
+    # A small scan first, so that loading the compiled kernels is not timed.
     infocut.scan(data[:300, 10:14, 10:14], **{**options, "sizes": [1]})
     curve, seconds = timed(infocut.scan, data, **options)
     return curve, seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6

@@ -98,14 +98,16 @@ def test_the_kernels_equal_pytorch(kind, most_weights, monkeypatch):
     monkeypatch.setattr("infocut.models._shared_network.architecture._MOST_OWN_WEIGHTS", most_weights)
     monkeypatch.setattr("infocut.models._shared_network.wiring._FAR_SHARE", 1)
     fitted, _ = fit(KINDS[kind])
-    network = fitted._network
+    network = fitted._fitted.network
     batch = network.readers[0].batch(network.coding.codes(KINDS[kind][:37]))
     # Some features are not visited, as on a large grid.
     visits = np.arange(2, len(network.unrest))[np.arange(len(network.unrest) - 2) % 3 != 1]
     results = []
     for device in ("cpu", "cpu:0"):
         with engines.running_on(device) as (engine, _):
-            layout, weights, gradient = map(engine.load, (network.layouts[0], fitted._weights[0], network.zeros()))
+            layout, weights, gradient = map(
+                engine.load, (network.layouts[0], fitted._fitted.weights[0], network.zeros())
+            )
             engine.add_gradient(batch, layout, weights, gradient, visits)
             results.append((engine.score(batch, layout, weights), Weights(*map(engine.unload, gradient))))
     (ours, slopes), (oracle, true_slopes) = results
@@ -175,13 +177,13 @@ def test_neighbours_come_from_the_data_where_the_grid_does_not_help():
     children = parents**2 + 0.1 * generator.normal(size=parents.shape)
     samples = np.hstack([parents, generator.normal(size=(3000, 30)), children])
     network = SharedNetwork(effort=1e-4).fit(samples, [np.arange(70)], rng=0)
-    assert network._network.layouts[0].sources[50:, 1].tolist() == list(range(20))
+    assert network._fitted.network.layouts[0].sources[50:, 1].tolist() == list(range(20))
 
 
 def test_an_image_keeps_its_grid():
     samples = fields.neighbor((20, 20), -0.24).sample(3000)
     network = SharedNetwork(effort=1e-4).fit(samples, [np.arange(400)], rng=0)
-    assert set(network._network.layouts[0].sources[210, 1:5]) == {209, 190, 189, 191}
+    assert set(network._fitted.network.layouts[0].sources[210, 1:5]) == {209, 190, 189, 191}
 
 
 def test_many_features_in_their_own_units_share_a_standardised_scale(monkeypatch):
@@ -189,7 +191,7 @@ def test_many_features_in_their_own_units_share_a_standardised_scale(monkeypatch
     units = 10.0 ** np.arange(-3, 3)
     samples = (np.random.default_rng(0).normal(size=(3000, 6)) + 50) * units
     network = SharedNetwork(effort=0.02).fit(samples[:2000], [np.arange(6)], rng=0)
-    assert len(network._network.coding.scales) == 1
+    assert len(network._fitted.network.coding.scales) == 1
     assert nll(network, samples[2000:]) == pytest.approx(stats.norm(0, units).entropy().sum(), abs=0.2)
 
 

@@ -32,7 +32,7 @@ _GAP_WEIGHT, _SCATTER_WEIGHT = 0.5, 0.5
 _LINEAR_NOTE = remark("linear", "A linear model fits held-out samples better than networks, so the values are its own.")
 _MIXTURE_NOTE = remark("mixture", "A mixture fits held-out samples better than the network, so the values are its own.")
 # Few features need less than a standard fit.
-_LEAST_EFFORT, _EFFORT_A_FEATURE = 1 / 8, 1 / 320
+_LEAST_EFFORT, _EFFORT_A_FEATURE = 3 / 16, 1 / 320
 _MIXTURE_EFFORT, _MOST_MIXED_VALUES = 1 / 2, 2**26
 
 

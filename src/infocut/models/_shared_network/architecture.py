@@ -124,7 +124,7 @@ class Architecture:
             logits, _, log_scales = np.split(starts[:, n_bins + n_copies :], 3, axis=1)
             logits[:] = np.where(self.coding.is_ordered[members], np.log(1.001 - shares.max(axis=1)), -1e4)[:, None]
             # Components must differ to begin with, or they would stay the same. The last fits normal residuals.
-            log_scales[:] = (-1.2, -0.2, -0.24)
+            log_scales[:] = (-0.6, -0.2, -0.24)
         return starts
 
 

@@ -26,7 +26,7 @@ class Coding:
     Tables hold the levels of all scales in turn, and then the absent feature's. `levels` gives indices of them.
     """
 
-    def __init__(self, samples: Array, labels: bool | Bools | None) -> None:
+    def __init__(self, samples: Array, labels: bool | Bools | None, may_reorder: bool) -> None:
         """`samples` are in a random order."""
         rows = samples.reshape(len(samples), -1)
         n_features = rows.shape[1]
@@ -48,7 +48,9 @@ class Coding:
         else:
             values = some.reshape(len(some), -1)[:, ~self.is_constant].ravel()
             shared = [Levels.of(values, pooled, by_rank=own) for own in (False, True) if is_alike]
-            self.scales, self.n_reordered = most_linear(transposed(rows), is_label | (not pooled.is_ordered), shared)
+            self.scales, self.n_reordered = most_linear(
+                transposed(rows), is_label | (not pooled.is_ordered), shared, may_reorder
+            )
 
         self.log_spreads = np.log(self._standardisers[1]) if self._standardisers else 0.0
         self.is_shared = len(self.scales) == 1

@@ -1,19 +1,22 @@
 """`SharedNetwork`."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from infocut.data import Array, Floats, Ints, Periodic, Symmetries, as_periodic, as_samples
-from infocut.models._gaussian.normal import MultivariateNormal
+from infocut.data import Array, Floats, Ints, Periodic, Samples, Symmetries, as_periodic, as_samples, head
 from infocut.runtime import Note, Seed, as_seed, failure, progress_bar, warning
 
-_SCORED_ROWS = 64
+if TYPE_CHECKING:
+    from infocut.models._shared_network.fitted import FittedNetwork
+
 _MOST_MERGED = 0.2
-# The training values and the held-out ones on which a Gaussian is set beside the network.
-_LINEAR_VALUES, _CHECKED_VALUES = 2**25, 2**20
+# The held-out values on which another coding, or a Gaussian, is set beside the network.
+_CHECKED_VALUES = 2**20
 # A real value whose level has a smaller entropy than this is all but fixed.
 _LEAST_ENTROPY = 2.3
 
@@ -66,73 +69,60 @@ class SharedNetwork:
     symmetries: Symmetries | None = field(default=None, init=False, repr=False)
 
     def fit(self, samples: Any, orders: Ints, *, rng: Seed = 0, held_out: Any = None) -> Self:
-        from infocut.models._shared_network.architecture import Architecture
-        from infocut.models._shared_network.engines import running_on
-        from infocut.models._shared_network.rows import TrainingRows
-        from infocut.models._shared_network.training import TrainingRun
-
         samples = as_samples(samples)
-        generator = np.random.default_rng(as_seed(rng))
-        labels = samples._is_text or None if self.labels is None else self.labels
-        grid, periodic = _grid(samples.shape, self.periodic)
-        with running_on(self.device) as (engine, each):
-            rows = TrainingRows(samples, labels, self.symmetries, generator)
-            with progress_bar("Fitting", 1) as advance:
-                orders = np.array(orders, np.int64)
-                self._network = Architecture(rows.coding, rows.first_codes, orders, grid, periodic, self.effort, each)
-                training = TrainingRun(self._network, rows, engine, each, generator)
-                self._weights = training.run(training.count_steps(self.effort, self.n_epochs), advance)
-        coding = rows.coding
-        self._is_probability = coding.has_levels
-        self._is_density = not coding.has_levels and not coding.has_atoms.any()
-        self._find_limits(rows.first_codes, held_out)
+        n_checked = 1 + _CHECKED_VALUES // math.prod(samples.shape)
+        checked = head(as_samples(samples if held_out is None else held_out), n_checked).to_array()
+        train = partial(self._train, samples, np.array(orders, np.int64), as_seed(rng))
+        fits = [train(may_reorder=True)]
+        if fits[0][0].network.coding.n_reordered:
+            # Folding a scale also makes a shared spread look linear, and only the likelihood shows that it loses.
+            fits = sorted([*fits, train(may_reorder=False)], key=lambda fit: -fit[0].log_conditionals(checked).sum())
+        self._fitted, codes = fits[0]
+        self._find_limits(codes, checked)
         return self
 
     def log_conditionals(self, samples: Any) -> Array:
-        samples = np.asarray(samples)
-        codes = self._network.coding.codes(samples)
-        logs = self._log_levels(codes)
-        logs -= self._network.coding.log_units(samples, codes)
-        return logs
-
-    def _log_levels(self, codes: Array) -> Array:
-        from infocut.models._shared_network.engines import running_on
-
-        network = self._network
-        logs = np.empty((len(network.layouts), len(codes), codes.shape[1] - 1), np.float32)
-        with running_on(self.device) as (engine, each):
-            loaded = [list(map(engine.load, pair)) for pair in zip(network.layouts, self._weights, strict=True)]
-
-            def score(start: int) -> None:
-                rows = slice(start, start + _SCORED_ROWS)
-                for k, reader in enumerate(network.readers):
-                    logs[k, rows, network.layouts[k].order] = engine.score(reader.batch(codes[rows]), *loaded[k])
-
-            list(each(score, range(0, len(codes), _SCORED_ROWS)))
-        return logs
+        return self._fitted.log_conditionals(np.asarray(samples))
 
     def _scores(self, samples: Array) -> Array:
-        """The features as the network reads them, in flat rows."""
-        return self._scores_of(self._network.coding.codes(samples))
+        return self._fitted.scores(self._fitted.network.coding.codes(samples))
 
-    def _scores_of(self, codes: Array) -> Array:
-        coding = self._network.coding
-        return np.ascontiguousarray(coding.scores.take(coding.levels(codes)[:-1]).T)
+    def _train(self, samples: Samples, orders: Ints, seed: int, *, may_reorder: bool) -> tuple["FittedNetwork", Array]:
+        """Also returns the codes of the first training rows."""
+        from infocut.models._shared_network.architecture import Architecture
+        from infocut.models._shared_network.coding import Coding
+        from infocut.models._shared_network.engines import running_on
+        from infocut.models._shared_network.fitted import FittedNetwork
+        from infocut.models._shared_network.rows import TrainingRows
+        from infocut.models._shared_network.training import TrainingRun
 
-    def _find_limits(self, codes: Array, held_out: Any) -> None:
+        generator = np.random.default_rng(seed)
+        labels = samples._is_text or None if self.labels is None else self.labels
+        code = partial(Coding, labels=labels, may_reorder=may_reorder)
+        grid, periodic = _grid(samples.shape, self.periodic)
+        with running_on(self.device) as (engine, each):
+            rows = TrainingRows(samples, code, self.symmetries, generator)
+            with progress_bar("Fitting", 1) as advance:
+                network = Architecture(rows.coding, rows.first_codes, orders, grid, periodic, self.effort, each)
+                training = TrainingRun(network, rows, engine, each, generator)
+                weights = training.run(training.count_steps(self.effort, self.n_epochs), advance)
+        return FittedNetwork(network, weights, self.device), rows.first_codes
+
+    def _find_limits(self, codes: Array, checked: Array) -> None:
         """What the coding costs: the least NLL of each feature, and the share of the MI that may be lost."""
         from infocut.models._shared_network.bins import MOST_LABELS
         from infocut.models._shared_network.coding import MOST_SCALES
         from infocut.models._shared_network.unscramble import n_bins_for
 
-        coding = self._network.coding
-        n_features = len(coding.is_real)
-        n_checked = 1 + _CHECKED_VALUES // n_features
-        units = coding.log_widths.take(coding.levels(codes[:n_checked])[:-1]).mean(axis=1) + coding.log_spreads
-        is_smooth = coding.is_real & ~coding.has_atoms
-        self._least_nll: Floats = np.where(is_smooth, units + _LEAST_ENTROPY, -np.inf)
+        coding = self._fitted.network.coding
+        checked = coding.codes(checked)
+        # Whether the logs are probabilities, densities, or neither throughout.
+        self._is_probability = coding.has_levels
+        self._is_density = not coding.has_levels and not coding.has_atoms.any()
+        units = coding.log_widths.take(coding.levels(checked)[:-1]).mean(axis=1) + coding.log_spreads
+        self._least_nll: Floats = np.where(coding.is_real & ~coding.has_atoms, units + _LEAST_ENTROPY, -np.inf)
         self.notes: list[Note] = []
-        if (merged := self._network.bins.merged_share) > 0.01:
+        if (merged := self._fitted.network.bins.merged_share) > 0.01:
             cause = (
                 f"The values were taken as labels, and all but the {MOST_LABELS - 1} commonest were merged: up to "
                 f"{merged:.0%} of a feature's samples. What the rare labels hold is missed."
@@ -146,24 +136,9 @@ class SharedNetwork:
                 "monotone. Dependence finer than the bins is missed, so the MI reads a little low."
             )
             self.notes.append(warning("reordered", cause))
-        self._is_real = bool((is_smooth | coding.is_constant).all()) and not coding.n_reordered
-        self._is_linear = False
-        if self._is_real and held_out is not None and n_features <= min(MOST_SCALES, len(codes) / 1.6):
-            checked = next(as_samples(held_out)._blocks(n_checked))[:n_checked]
-            self._is_linear = self._linear_lead(codes[: _LINEAR_VALUES // n_features], coding.codes(checked)) > 0
-
-    def _linear_lead(self, training: Array, checked: Array) -> float:
-        """The nats a row by which a Gaussian of the scores beats the network, if its own weights cost it nothing."""
-        coding = self._network.coding
-        varies = coding.is_real
-        gaussian = MultivariateNormal().fit(self._scores_of(training))
-        # The outer levels are open, and a Gaussian's tail holds about its last density.
-        widths = coding.widths.take(coding.levels(checked)[:-1])[varies].clip(max=1)
-        linear = (
-            gaussian.log_marginals(self._scores_of(checked), varies[None]).mean() + np.log(widths).sum(axis=0).mean()
-        )
-        network = self._log_levels(checked)[..., varies].sum(axis=2).mean()
-        return float(linear - network + varies.sum() * (varies.sum() + 3) / (4 * len(training)))
+        self._is_real = self._is_density and bool((coding.is_real | coding.is_constant).all())
+        may_be_linear = self._is_real and not coding.n_reordered and len(units) <= min(MOST_SCALES, len(codes) / 1.6)
+        self._is_linear = may_be_linear and self._fitted.linear_lead(codes, checked) > 0
 
 
 def _grid(shape: tuple[int, ...], periodic: Periodic) -> tuple[tuple[int, ...], Sequence[bool]]:

@@ -106,7 +106,9 @@ def _regress(scores: Array, sources: Ints, slots: Ints) -> Array:
     products = np.zeros((slots.max() + 1, size + 1, size + 1))
     for some in np.array_split(np.arange(n_features), min(n_features, 1 + scores.size // 2**15)):
         both = scores[np.column_stack([sources[some], some])]
-        np.add.at(products, slots[some], both @ both.transpose(0, 2, 1))
+        own, members = np.unique(slots[some], return_inverse=True)
+        sums = (members == np.arange(len(own))[:, None]).astype(np.float32)
+        products[own] += np.tensordot(sums, both @ both.transpose(0, 2, 1), 1)
     # The second term covers the rounding of float32 sums.
     gram = products[:, :-1, :-1] + (_RIDGE + 1e-5 * products[:, :-1, :-1]) * np.eye(size)
     return np.linalg.solve(gram, products[:, :-1, -1:])[slots, :, 0]

@@ -1,11 +1,11 @@
 """The training rows, of which only a pool is held at a time."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from infocut.data import Array, Bools, Samples, Symmetries, count_pools, subset
+from infocut.data import Array, Samples, Symmetries, count_pools, subset
 from infocut.models._shared_network.coding import Coding
 
 POOL_VALUES = 2**26
@@ -21,7 +21,7 @@ class TrainingRows:
     def __init__(
         self,
         samples: Samples,
-        labels: bool | Bools | None,
+        code: Callable[[Array], Coding],
         symmetries: Symmetries | None,
         generator: np.random.Generator,
     ) -> None:
@@ -33,7 +33,7 @@ class TrainingRows:
         self._pools = np.array_split(generator.permutation(len(samples)), count_pools(samples, POOL_VALUES))
         values = self._read(0)
         moved = self._moved(values)
-        self.coding = Coding(moved, labels)
+        self.coding = code(moved)
         self.first_codes = self.coding.codes(moved)
         # Without symmetries a row's codes never change, and are far smaller than real values.
         self._first = values if symmetries else self.first_codes

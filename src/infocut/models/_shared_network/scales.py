@@ -30,7 +30,7 @@ def are_alike(samples: Array, pooled: Scale) -> bool:
     return not pooled.is_ordered or bool(span >= _ALIKE_SPAN * (highest.max() - lowest.min()))
 
 
-def most_linear(columns: Array, is_label: Bools, shared: list[Levels]) -> tuple[list[Levels], int]:
+def most_linear(columns: Array, is_label: Bools, shared: list[Levels], may_reorder: bool) -> tuple[list[Levels], int]:
     """Of plain scores, scores by rank and unscrambled ones, those that make dependence most nearly linear.
 
     Scales that all columns might have in common, `shared`, are tried first. Also returns how many were unscrambled.
@@ -44,7 +44,7 @@ def most_linear(columns: Array, is_label: Bools, shared: list[Levels]) -> tuple[
             best, best_merit = scales, merit
 
     real = np.flatnonzero([each.is_real for each in ranked])
-    if not len(real) or not unscramble.is_curved(scores, real):
+    if not may_reorder or not len(real) or not unscramble.is_curved(scores, real):
         return best, 0
     found = unscramble.find_places(_scores(ranked, columns), real)
     unscrambled = list(ranked)

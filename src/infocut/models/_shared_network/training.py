@@ -15,7 +15,7 @@ from infocut.models._shared_network.optimiser import Optimiser
 from infocut.models._shared_network.rows import TrainingRows
 
 # Tuned with the network's sizes.
-_WORK = 2.0e10  # at effort 1: the weights that one row meets, summed over the steps
+_WORK = 1.6e10  # at effort 1: the weights that one row meets, summed over the steps
 _BATCH = 64  # rows a step
 _WARM_STEPS, _BRISK_STEPS = 30, 500  # runs longer than the second take smaller steps
 _PRIOR, _MOST_PRIOR = 30_000, 400  # over the root of the number of rows, the precision of the slots' own weights
