@@ -23,7 +23,7 @@ from infocut.io import Samples
         ("scan absent --shape 500x500", "196,608"),
         ("scan absent --crop 500x500", "196,608"),
         ("scan absent --window 200000", "196,608"),
-        ("scan absent --shape 200x200 --estimator chain", "16,384"),
+        ("scan absent --shape 500x500 --estimator chain", "196,608"),
         ("compare absent too --shape 200x200 --estimator gaussian", "16,384"),
         ("scan absent --shape 28x28 --samples 10000000 --estimator kde", "2,147,483,648"),
         ("scan field:absent --samples 1000000000", "274,877,906,944"),

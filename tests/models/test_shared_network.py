@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import torch
 from scipy import stats
 
 from infocut import fields
@@ -104,12 +105,14 @@ def test_the_kernels_equal_pytorch(kind, most_weights, monkeypatch):
     visits = np.arange(2, len(network.unrest))[np.arange(len(network.unrest) - 2) % 3 != 1]
     results = []
     for device in ("cpu", "cpu:0"):
-        with engines.running_on(device) as (engine, _):
+        # A tensor that is made without naming the device is then on another one, and fails as it would on a GPU.
+        with engines.running_on(device) as (engine, _), torch.device("meta"):
+            loaded = engine.load(batch)
             layout, weights, gradient = map(
                 engine.load, (network.layouts[0], fitted._fitted.weights[0], network.zeros())
             )
-            engine.add_gradient(batch, layout, weights, gradient, visits)
-            results.append((engine.score(batch, layout, weights), Weights(*map(engine.unload, gradient))))
+            engine.add_gradient(loaded, layout, weights, gradient, visits)
+            results.append((engine.score(loaded, layout, weights), Weights(*map(engine.unload, gradient))))
     (ours, slopes), (oracle, true_slopes) = results
     assert abs(ours - oracle).max() < 1e-4
     for name, slope, true_slope in zip(Weights._fields, slopes, true_slopes, strict=True):
@@ -122,7 +125,7 @@ def test_a_step_of_the_kernels_equals_pytorchs():
     rates, factors = generator.random((2, 3), np.float32)
     results = []
     for device in ("cpu", "cpu:0"):
-        with engines.running_on(device) as (engine, _):
+        with engines.running_on(device) as (engine, _), torch.device("meta"):
             state = engine.load(Adam(*start.copy()))
             slopes = engine.descend(state, np.array([1, 4]), rates, factors, 0.3)
             results.append(np.r_[slopes, np.ravel(list(map(engine.unload, state)))])

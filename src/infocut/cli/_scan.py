@@ -22,7 +22,7 @@ from infocut.cli._output import (
 )
 from infocut.cli._sequences import is_sequence_scan, open_samples, scan_as_sequence, sequence_options
 from infocut.data import SYMMETRIES
-from infocut.estimators import BY_NAME, Chain, Gaussian, capabilities_of, find_estimator
+from infocut.estimators import BY_NAME, Gaussian, capabilities_of, find_estimator
 from infocut.io import Samples, read_samples
 from infocut.runtime import MAX_EPOCHS, MAX_FEATURES, MAX_PAIRED_FEATURES, MAX_REPEATS, InputError, on_cluster
 from infocut.scaling import CUT_FAMILIES, EFFORTS, checked_lengths
@@ -116,7 +116,7 @@ def scan(data: tuple[str, ...], family: str, **options: Any) -> None:
 
 def require_scannable(data: tuple[str, ...], options: dict[str, Any]) -> None:
     named = [each for each in _configure_estimators(options) if each != "auto"]
-    is_paired = any(isinstance(each, Gaussian | Chain) for each in named)
+    is_paired = any(isinstance(each, Gaussian) for each in named)
     is_held = not all(capabilities_of(each).streams for each in named)
     require_sizes(data, options, MAX_PAIRED_FEATURES if is_paired else MAX_FEATURES, is_held=is_held)
 

@@ -19,7 +19,7 @@ from infocut.models._shared_network.arrays import (
     Weights,
 )
 from infocut.models._shared_network.bins import Bins
-from infocut.models._shared_network.coding import MOST_SCALES, Coding
+from infocut.models._shared_network.coding import Coding
 from infocut.models._shared_network.dependence import MOST_ROWS, Dependence
 from infocut.models._shared_network.engines import Map
 from infocut.models._shared_network.reader import Reader
@@ -39,7 +39,8 @@ _N_NEAR = 8  # a predecessor this near needs no search of the data
 _GAIN = 2.0  # of the inputs to the running sum
 
 # Bounds on memory and time.
-_MOST_OWN_WEIGHTS = 12_000_000  # in each order, on a grid
+_MOST_OWN_WEIGHTS = 12_000_000  # in each order, if features share a scale
+_OFF_GRID_FACTOR = 4  # features that follow no grid lose more by sharing a slot
 _SEEN_VALUES = 2**24  # at effort 1, for all that is fitted before training
 
 
@@ -82,8 +83,8 @@ class Architecture:
         readout = 1 + len(reads) + width + n_gates // 2, self.bins.count + n_others
         n_near = 1 + int(np.count_nonzero(reads[:, 0] <= n_own))
         own = [(n_near, width), (1, n_gates), readout, (len(summed), width)]
-        may_pool = is_regular or (coding.is_shared and n_features > MOST_SCALES)
-        most_slots = _MOST_OWN_WEIGHTS // sum(map(math.prod, own)) if may_pool else n_features
+        most_weights = _MOST_OWN_WEIGHTS if is_regular else _OFF_GRID_FACTOR * _MOST_OWN_WEIGHTS
+        most_slots = most_weights // sum(map(math.prod, own)) if coding.is_shared else n_features
         slots = slots_of(grid, n_features // math.prod(grid), most_slots)
 
         sources, keys = patches.with_own_place()

@@ -9,7 +9,8 @@ from infocut.data import Array, Bools, Floats, Ints, transposed
 from infocut.models._shared_network.coding import POOLED_VALUES, Coding, as_table
 from infocut.runtime.jit import kernel
 
-MOST_LABELS = 256
+# Every feature has as many outputs as the one with most, so a wide table's columns keep fewer labels.
+_MOST_LABELS, _LEAST_LABELS, _TABLE_LABELS = 256, 32, 2**17
 _LEAST_BINS = 6
 # Bins start as up to this many cells, and their partners' values are told apart in as many.
 _MOST_CELLS = 256
@@ -33,6 +34,7 @@ class Bins:
         bins, within = [], []
         self.shares: list[Floats] = []
         self.merged_share = 0.0
+        most_labels = int(np.clip(_TABLE_LABELS // len(coding.scales), _LEAST_LABELS, _MOST_LABELS))
         for index, scale in enumerate(coding.scales):
             members = np.flatnonzero(coding.scale_of == index)
             column = columns[members].ravel()
@@ -41,11 +43,11 @@ class Bins:
                 others = [columns[each].ravel() for each in partners[:, members]]
                 own = _informative_bins(column, others, len(scale), n_bins)
             else:
-                own = _label_bins(counts)
+                own = _label_bins(counts, most_labels)
             bins.append(own)
             within.append(_shares_within(counts, own))
             self.shares.append(np.bincount(own, counts) / len(column))
-            if not scale.is_ordered and len(scale) > MOST_LABELS:
+            if not scale.is_ordered and len(scale) > most_labels:
                 self.merged_share = max(self.merged_share, self.shares[-1][-1])
         self.count = max(map(len, self.shares))
         numbered = [index * self.count + own for index, own in enumerate(bins)]
@@ -64,11 +66,11 @@ class Bins:
         return table
 
 
-def _label_bins(counts: Ints) -> Ints:
+def _label_bins(counts: Ints, most: int) -> Ints:
     """Each label is a bin, but the rarest of very many share one."""
-    if len(counts) <= MOST_LABELS:
+    if len(counts) <= most:
         return np.arange(len(counts))
-    return np.minimum(np.argsort(np.argsort(-counts, kind="stable")), MOST_LABELS - 1)
+    return np.minimum(np.argsort(np.argsort(-counts, kind="stable")), most - 1)
 
 
 def _even_bins(counts: Ints, n_bins: int) -> Ints:

@@ -35,7 +35,8 @@ class FittedNetwork:
             def score(start: int) -> None:
                 rows = slice(start, start + _SCORED_ROWS)
                 for k, reader in enumerate(self.network.readers):
-                    logs[k, rows, layouts[k].order] = engine.score(reader.batch(codes[rows]), *loaded[k])
+                    batch = engine.load(reader.batch(codes[rows]))
+                    logs[k, rows, layouts[k].order] = engine.score(batch, *loaded[k])
 
             list(each(score, range(0, len(codes), _SCORED_ROWS)))
         return logs

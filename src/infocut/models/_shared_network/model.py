@@ -110,11 +110,11 @@ class SharedNetwork:
 
     def _find_limits(self, codes: Array, checked: Array) -> None:
         """What the coding costs: the least NLL of each feature, and the share of the MI that may be lost."""
-        from infocut.models._shared_network.bins import MOST_LABELS
         from infocut.models._shared_network.coding import MOST_SCALES
         from infocut.models._shared_network.unscramble import n_bins_for
 
         coding = self._fitted.network.coding
+        bins = self._fitted.network.bins
         checked = coding.codes(checked)
         # Whether the logs are probabilities, densities, or neither throughout.
         self._is_probability = coding.has_levels
@@ -122,12 +122,12 @@ class SharedNetwork:
         units = coding.log_widths.take(coding.levels(checked)[:-1]).mean(axis=1) + coding.log_spreads
         self._least_nll: Floats = np.where(coding.is_real & ~coding.has_atoms, units + _LEAST_ENTROPY, -np.inf)
         self.notes: list[Note] = []
-        if (merged := self._fitted.network.bins.merged_share) > 0.01:
+        if bins.merged_share > 0.01:
             cause = (
-                f"The values were taken as labels, and all but the {MOST_LABELS - 1} commonest were merged: up to "
-                f"{merged:.0%} of a feature's samples. What the rare labels hold is missed."
+                f"The values were taken as labels, and all but the {bins.count - 1} commonest were merged: up to "
+                f"{bins.merged_share:.0%} of a feature's samples. What the rare labels hold is missed."
             )
-            self.notes.append((failure if merged > _MOST_MERGED else warning)("labels-merged", cause))
+            self.notes.append((failure if bins.merged_share > _MOST_MERGED else warning)("labels-merged", cause))
         # A bin that straddles a jump of the map loses its samples' information.
         self._lost_share = 6 / n_bins_for(len(codes)) if coding.n_reordered else 0.0
         if coding.n_reordered:

@@ -49,7 +49,9 @@ def log_likelihoods(batch: Any, layout: Any, w: Any, visits: Tensor) -> Tensor:
     n_fixed = layout.n_bins + layout.n_copies
     n_smooth = (outputs.shape[1] - n_fixed) // 3
     logits, means, log_scales = outputs.split([n_fixed + n_smooth, n_smooth, n_smooth], dim=1)
-    is_own_bin = batch.bins[features, None] % layout.n_bins == torch.arange(layout.n_bins).to(visits)[:, None]
+    is_own_bin = (
+        batch.bins[features, None] % layout.n_bins == torch.arange(layout.n_bins, device=visits.device)[:, None]
+    )
     is_copy = batch.levels[sources[:, 1 : 1 + layout.n_copies]] == batch.levels[features, None]
     masses = [is_own_bin * batch.within[features, None], is_copy]
     if n_smooth:
@@ -102,14 +104,13 @@ class TorchEngine:
         return array.cpu().numpy().copy()
 
     def score(self, batch: Any, layout: Any, weights: Any) -> Array:
-        batch = self.load(batch)
         places = torch.arange(len(layout.order), device=self.device)
         parts = [log_likelihoods(batch, layout, weights, some) for some in places.split(_PLACES_AT_ONCE)]
         return self.unload(torch.cat(parts))
 
     def add_gradient(self, batch: Any, layout: Any, weights: Any, gradient: Any, visits: Array) -> None:
         leaves = type(weights)(*(each.detach().requires_grad_() for each in weights))
-        loss = -log_likelihoods(self.load(batch), layout, leaves, torch.tensor(visits, device=self.device)).sum()
+        loss = -log_likelihoods(batch, layout, leaves, torch.tensor(visits, device=self.device)).sum()
         for total, slope in zip(gradient, torch.autograd.grad(loss, leaves), strict=True):
             total += slope
 

@@ -107,14 +107,17 @@ class TrainingRun:
     def _learn(self, codes: Array | None, pace: float, which: int) -> list[Array]:
         if codes is not None:
             self._batches.pop(which, None)  # frees its memory before the next is made
-            self._batches[which] = self._network.readers[which].batch(codes)
+            self._batches[which] = self._batch(codes, which)
         visited = self._add_gradient(self._batches[which], which)
         prior = min(_PRIOR / math.sqrt(self._rows.n_distinct), _MOST_PRIOR) / self._steps_a_pass
         return self._optimiser.step_own(which, visited, pace, prior, len(self._windows))
 
     def _probe(self, codes: Array, which: int) -> list[Array]:
-        self._add_gradient(self._network.readers[which].batch(codes), which)
+        self._add_gradient(self._batch(codes, which), which)
         return self._optimiser.probe(which)
+
+    def _batch(self, codes: Array, which: int) -> Batch:
+        return self._engine.load(self._network.readers[which].batch(codes))
 
     def _add_gradient(self, batch: Batch, which: int) -> Array:
         """That of some features in a random window. Returns their slots."""
@@ -135,7 +138,7 @@ class TrainingRun:
                 average += rate * (array - average)
 
     def _score(self, codes: Array, weights: list[Weights], which: int) -> float:
-        batch = self._network.readers[which].batch(codes)
+        batch = self._batch(codes, which)
         return self._engine.score(batch, self._layouts[which], weights[which]).sum(dtype=float)
 
     def _unloaded(self, weights: list[Weights]) -> list[Weights]:
