@@ -115,10 +115,14 @@ class Chain(FromModel):
 
         if line is not None and has_kind(first.notes, "labels-merged"):
             return self._read(holdout.fit(InOrders(SmoothedCounts()), line), holdout, masks, given)
-        if not network._is_real or has_kind(first.notes, "linear"):
+        if not network._is_real:
             return None
         mixture = Marginals(EllipticalMixture(effort=network.effort * _MIXTURE_EFFORT))
-        read = mixture._estimate(holdout.limited(_MOST_MIXED_VALUES / masks.shape[1]), masks, given, None)
+        smaller = holdout.limited(_MOST_MIXED_VALUES / masks.shape[1])
+        read = mixture._estimate(smaller, masks, given, None)
+        # One Gaussian is better read by the Gaussian estimator, whose bias is known.
+        if has_kind(first.notes, "linear") and len(smaller.model.components) == 1:
+            return None
         return [
             replace(each, estimator=self._name, details={**each.details, "gap_nats": 0.0})._noting(
                 _MIXTURE_NOTE,
