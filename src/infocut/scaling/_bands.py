@@ -67,8 +67,7 @@ def list_models(race: Race) -> tuple[ModelFit, ...]:
 def read_race(race: Race, cuts: Cuts, n_features: int) -> list[Estimate]:
     """Each estimate's `details` have ``low_nats`` and ``high_nats``, and ``noise_stderr`` for what is random in it."""
     best = race.winner[-1]
-    # Halfway from the midpoint to the training rows' reading, and to the held-out rows'.
-    optimism = np.abs(best.detail("training_nats") - best.detail("held_out_nats")) / 4
+    optimism = race.optimism_share * np.abs(best.detail("training_nats") - best.detail("held_out_nats"))
     noise = np.sqrt(best.detail("sampling_stderr") ** 2 + best.detail("order_stderr") ** 2 + (optimism / _Z) ** 2)
     missed = _share_missed(race, cuts)
     rivals = np.array([_pull(heat, best) for heat in race.standings])

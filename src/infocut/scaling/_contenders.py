@@ -43,6 +43,9 @@ class Contender:
     most_effort: float = math.inf
     # It learns in jumps and then stops, so only a fit with half the work says whether it has more to learn.
     settles: bool = True
+    # The limits reach this share of the distance between its training and held-out readings. Their midpoint is right
+    # for a model at its optimum, but one that is stopped early gains more on the first than it loses on the second.
+    optimism_share: float = 1 / 4
     # It takes each sample for a window of one long sequence of tokens.
     is_for_text: bool = False
     needs_torch: bool = False
@@ -75,6 +78,7 @@ CONTENDERS = {
         scored_values=2**24,
         trained_values=lambda effort: math.inf,
         settles=False,
+        optimism_share=1 / 2,
         revision=1,
     ),
     "hidden-tree": Contender(

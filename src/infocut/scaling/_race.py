@@ -87,6 +87,10 @@ class Race:
         """Whether only a fit with half the work can say if the winner has more to learn."""
         return CONTENDERS[self.winner[-1].name].settles
 
+    @property
+    def optimism_share(self) -> float:
+        return CONTENDERS[self.winner[-1].name].optimism_share
+
     def _entrants(self) -> list[str]:
         names = contenders_for(self._samples, self.scale)
         plain = [name for name in names if not CONTENDERS[name].needs_torch]

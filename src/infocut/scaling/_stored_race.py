@@ -37,6 +37,10 @@ class StoredRace(Race):
     def has_settled(self) -> bool:
         return self.winner[-1].name not in _STILL_LEARNING
 
+    @property
+    def optimism_share(self) -> float:
+        return 1 / 4
+
     def _entrants(self) -> list[str]:
         return [name for name in _NAMES if self._checkpoint.get(self._key(name, EFFORTS["quick"][0]), Heat)]
 

@@ -29,6 +29,9 @@ if TYPE_CHECKING:
 _MOST_SCORED = 2**18
 # Tuned on the built-in fields, so that the bands hold their truth (benchmark chain-accuracy).
 _GAP_WEIGHT, _SCATTER_WEIGHT = 0.5, 0.5
+# A network that is stopped early gains more on its training rows than it loses on held-out ones, so two of its standard
+# errors must reach the held-out reading.
+_EARLY_WEIGHT = 0.2
 _LINEAR_NOTE = remark("linear", "A linear model fits held-out samples better than networks, so the values are its own.")
 _MIXTURE_NOTE = remark("mixture", "A mixture fits held-out samples better than the network, so the values are its own.")
 # Few features need less than a standard fit.
@@ -195,8 +198,10 @@ class _OrderScores:
 def _within_limits(
     model: "SharedNetwork", estimates: list[Estimate], samples: Samples, masks: Bools, nll: Floats, is_conditional: bool
 ) -> list[Estimate]:
-    """Allow for what the default model's encoding loses, and give way to its linear part where that is better."""
-    errors = np.hypot([each.stderr or 0 for each in estimates], [model._lost_share * each.nats for each in estimates])
+    """Allow for the network's early stop and for what its coding loses, and give way to a better Gaussian."""
+    optimism = [_EARLY_WEIGHT * (each.details["training_nats"] - each.details["held_out_nats"]) for each in estimates]
+    lost = [model._lost_share * each.nats for each in estimates]
+    errors = np.linalg.norm([[each.stderr or 0 for each in estimates], optimism, lost], axis=0)
     for i, each in enumerate(estimates):
         details = {**each.details, "binning_stderr": model._lost_share * abs(each.nats)}
         estimates[i] = replace(each, stderr=float(errors[i]), details=details)._noting(
