@@ -152,6 +152,12 @@ def test_a_mixed_table_sums_and_integrates_to_one():
         assert np.exp(logs.sum(axis=1)).reshape(8, -1).sum(axis=0) @ widths == pytest.approx(1, abs=0.01)
 
 
+def test_a_label_that_was_never_seen_is_very_unlikely():
+    network, _ = fit(2 * draw((4,), 5))
+    seen, unseen = network.log_conditionals(np.array([[4, 4, 4, 4], [4, 5, 4, 4]]))[0].sum(axis=1)
+    assert unseen == pytest.approx(seen + np.log(1e-5), abs=1e-3)
+
+
 def test_bins_end_where_the_dependence_steps():
     generator = np.random.default_rng(0)
     edges = np.array([0, 3, 40, 41, 150, 190, 200, 256])

@@ -7,8 +7,8 @@ from infocut.data import Array
 # The channels of `Batch.numbers`, which `Reader` defines. Channels after these are rows of `Layout.basis`.
 SCORE, PREDICTION, PRECISION, LOG_SCALE, RESIDUAL, SIZE = range(N_NUMBERS := 6)
 # The components with a smooth shape have the distribution function sigmoid(t + c t ** 3), for each c here. With 0 it is
-# the logistic. The second has a flat top and steep sides, and the last is within 0.0002 of a normal's.
-CUBICS = (0.0, 0.12, 0.0173)
+# the logistic, and with the last within 0.0002 of a normal's.
+CUBICS = (0.0, 0.0, 0.0173)
 LEAST_LOG_SCALE, MOST_LOG_SCALE = -7.0, 5.0
 # In scales: of a level from a component's mean, and of a source's score from the prediction.
 MOST_DISTANCE, MOST_CONTRAST = 25.0, 8.0

@@ -14,6 +14,8 @@ MOST_SCALES = 4096
 # The values that a shared scale is made from.
 POOLED_VALUES = 2**21
 _VALUES_AT_ONCE = 2**22
+# Of the chance of a label that training never saw, given the nearest one that it did.
+_LOG_UNSEEN = np.float32(np.log(1e-5))
 
 
 def as_table(parts: Sequence[Floats]) -> Array:
@@ -82,17 +84,20 @@ class Coding:
         """Shape (features + 1, rows)."""
         return np.add(codes.T, self._offsets[:, None], dtype=np.int32, order="C", casting="unsafe")
 
-    def log_units(self, samples: Array, codes: Array) -> Array | float:
-        """Less these, the log-probabilities of the levels are in the units of the values."""
-        if self.has_levels:
-            return 0.0
-        logs = self.log_widths.take(self.levels(codes)[:-1]).T
-        logs += self.log_spreads
+    def log_units(self, samples: Array, codes: Array) -> Array:
+        """Less these, the log-probabilities of the levels are those of the values, or their log-densities."""
+        logs = np.zeros((len(codes), len(self.scale_of)), np.float32)
+        if not self.has_levels:
+            logs += (self.log_widths.take(self.levels(codes)[:-1]).T + self.log_spreads) * ~self.is_constant
         for span, rows in self._blocks(samples):
-            is_outer = np.isin(codes[span, :-1], (0, REAL_LEVELS - 1)) & self.is_real
-            for j in np.flatnonzero(is_outer.any(axis=0)):
+            is_outer = np.isin(codes[span, :-1], (0, REAL_LEVELS - 1)) if self.is_real.any() else False
+            for j in np.flatnonzero((is_outer & self.is_real[None]).any(axis=0)):
                 logs[span, j] += self.scales[self.scale_of[j]].log_tails(rows[:, j])
-        return logs * ~self.is_constant
+            for index, scale in enumerate(self.scales):
+                if scale.labels is not None:
+                    own = slice(None) if self.is_shared else index
+                    logs[span, own] -= _LOG_UNSEEN * (scale.labels[codes[span, :-1][:, own]] != rows[:, own])
+        return logs
 
     def _blocks(self, samples: Array) -> Iterator[tuple[slice, Array]]:
         step = 1 + _VALUES_AT_ONCE // len(self._offsets)

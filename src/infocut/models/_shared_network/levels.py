@@ -32,8 +32,13 @@ class Levels:
     upper: Floats
     # The codes of values so common that they have a probability, and no density.
     atoms: Ints
-    is_ordered: bool = True
+    # The values, if they have no order.
+    labels: Floats | None = None
     is_real: bool = False
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.labels is None
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -44,7 +49,7 @@ class Levels:
         levels = scale.levels
         if not scale.is_ordered or 0 < len(levels) <= 2:
             scores = np.linspace(-1, 1, len(levels))
-            return cls(_between(levels), scores, scores - 0.5, scores + 0.5, np.arange(len(levels)), is_ordered=False)
+            return cls(_between(levels), scores, scores - 0.5, scores + 0.5, np.arange(len(levels)), labels=levels)
         values = np.sort(values).astype(np.float64)
         firsts = np.flatnonzero(np.r_[True, values[1:] > values[:-1]])
         common = values[firsts[np.diff(firsts, append=len(values)) > 4 + _ATOM_SHARE * len(values)]]
