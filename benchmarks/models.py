@@ -121,7 +121,7 @@ def _models(curve):
     return ", ".join(f"{model.name} {model.held_out_nll:.1f}" for model in curve.models)
 
 
-def likelihoods(cases=((2000, "standard"), (70_000, "standard"), (70_000, "thorough"))):
+def likelihoods(cases=((2000, "standard"), (70_000, "standard"))):
     header("Samples", "Effort", "Held-out NLL", "Peak (nats)", "Seconds")
     bits = mnist_bits()
     for n_samples, effort in cases:
