@@ -15,7 +15,7 @@ from infocut.models._shared_network.arrays import (
     SCORE,
     SIZE,
     Batch,
-    Layout,
+    OrderLayout,
     Weights,
 )
 from infocut.models._shared_network.bins import Bins
@@ -45,7 +45,7 @@ _SEEN_VALUES = 2**24  # at effort 1, for all that is fitted before training
 
 
 class Architecture:
-    """All but the weights: a `Reader` and a `Layout` for each order, and the weights' `shapes`."""
+    """All but the weights: a `Reader` and a `OrderLayout` for each order, and the weights' `shapes`."""
 
     def __init__(
         self,
@@ -103,7 +103,7 @@ class Architecture:
             by_place = (each[order] for each in (sources[k], keys[k], patches.patterns[k], slots))
             batch = self.readers[k].batch(codes[: 32 + 2**20 // n_features])
             sums = summed, *_standardisers(batch, basis, summed, slots)
-            layout = Layout(order, *by_place, reads, key_rows, basis, *sums, starts, self.bins.count, n_copies)  # type: ignore[call-arg]
+            layout = OrderLayout(order, *by_place, reads, key_rows, basis, *sums, starts, self.bins.count, n_copies)  # type: ignore[call-arg]
             self.layouts.append(layout)
 
     def zeros(self) -> Weights:

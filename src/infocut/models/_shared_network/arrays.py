@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from infocut.data import Array
 
-# The channels of `Batch.numbers`, which `Reader` defines. Channels after these are rows of `Layout.basis`.
+# The channels of `Batch.numbers`, which `Reader` defines. Channels after these are rows of `OrderLayout.basis`.
 SCORE, PREDICTION, PRECISION, LOG_SCALE, RESIDUAL, SIZE = range(N_NUMBERS := 6)
 # The components with a smooth shape have the distribution function sigmoid(t + c t ** 3), for each c here. With 0 it is
 # the logistic, and with the last within 0.0002 of a normal's.
@@ -24,13 +24,13 @@ class Batch(NamedTuple):
     """The last two axes of each array are (features + 1, rows)."""
 
     levels: Array
-    bins: Array  # as columns of `Layout.basis`
+    bins: Array  # as columns of `OrderLayout.basis`
     within: Array  # the level's probability given its bin
     numbers: Array  # one for each channel, or none if all features are labels
     stretches: Array  # the level's lower end, upper end and width, from its prediction and in units of its scale
 
 
-class Layout(NamedTuple):
+class OrderLayout(NamedTuple):
     """How the network reads one order. The first five arrays have a row for each place in it."""
 
     order: Array

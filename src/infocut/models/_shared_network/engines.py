@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from infocut.data import Array
 from infocut.models._shared_network import kernels
-from infocut.models._shared_network.arrays import Batch, Layout, Weights
+from infocut.models._shared_network.arrays import Batch, OrderLayout, Weights
 from infocut.runtime import find_device, n_own_threads, repeatable_fit
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
@@ -24,11 +24,13 @@ class CompiledEngine:
     def unload(self, array: Array) -> Array:
         return array.copy()
 
-    def score(self, batch: Batch, layout: Layout, weights: Weights) -> Array:
+    def score(self, batch: Batch, layout: OrderLayout, weights: Weights) -> Array:
         """The log-likelihoods, of shape (places, rows)."""
         return np.log(kernels.sweep(batch, layout, weights, weights, np.arange(len(layout.order)), False))
 
-    def add_gradient(self, batch: Batch, layout: Layout, weights: Weights, gradient: Weights, visits: Array) -> None:
+    def add_gradient(
+        self, batch: Batch, layout: OrderLayout, weights: Weights, gradient: Weights, visits: Array
+    ) -> None:
         """That of the negative log-likelihood, summed over the rows and the rising places `visits`."""
         kernels.sweep(batch, layout, weights, gradient, visits, True)
 

@@ -23,7 +23,7 @@ from infocut.models._shared_network.arrays import (
     SCORE,
     Adam,
     Batch,
-    Layout,
+    OrderLayout,
     Weights,
 )
 from infocut.numerics.adam import BETAS
@@ -135,7 +135,7 @@ def _smooth_terms(
 
 
 @compiled
-def _likelihood(batch: Batch, layout: Layout, place: int, outputs: Array, work: Array, out: Array) -> None:
+def _likelihood(batch: Batch, layout: OrderLayout, place: int, outputs: Array, work: Array, out: Array) -> None:
     """A mixture, weighted by a softmax. `outputs` become the gradient of the negative log of `out`.
 
     The components are the bins, point masses on the first sources' levels, and the smooth ones, whose means and
@@ -191,7 +191,9 @@ def _likelihood(batch: Batch, layout: Layout, place: int, outputs: Array, work: 
 
 
 @compiled
-def _first_layer(batch: Batch, layout: Layout, w: Weights, place: int, patch: Array, first: Array, rows: Array) -> None:
+def _first_layer(
+    batch: Batch, layout: OrderLayout, w: Weights, place: int, patch: Array, first: Array, rows: Array
+) -> None:
     """Fill `patch` with the inputs at a place, `first` with their weights, and `rows` with where those are kept."""
     j, own = layout.order[place], w.own_patch[layout.slots[place]]
     numbers, shared = batch.numbers, w.patch
@@ -212,7 +214,7 @@ def _first_layer(batch: Batch, layout: Layout, w: Weights, place: int, patch: Ar
 
 
 @compiled
-def sweep(batch: Batch, layout: Layout, w: Weights, g: Weights, visits: Array, learn: bool) -> Array:
+def sweep(batch: Batch, layout: OrderLayout, w: Weights, g: Weights, visits: Array, learn: bool) -> Array:
     """The likelihoods (visits, rows) at the rising places `visits` of the order. `learn` adds the gradient to `g`."""
     _, n_units, n_outputs = w.readout.shape
     _, depth, width = w.own_embedding.shape
