@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 __all__ = [
+    "Density",
     "Estimate",
     "IndependenceTest",
     "InputError",
@@ -17,6 +18,7 @@ __all__ = [
     "estimators",
     "exact",
     "fields",
+    "fit_density",
     "independence_test",
     "io",
     "load",
@@ -47,7 +49,7 @@ if TYPE_CHECKING:
     )
     from infocut.networks import design
     from infocut.runtime import VERSION, Estimate, InputError
-    from infocut.scaling import ScalingCurve, compare, scan, scan_sequence
+    from infocut.scaling import Density, ScalingCurve, compare, fit_density, scan, scan_sequence
     from infocut.selection import rank_features
 
     __version__ = VERSION

@@ -12,10 +12,10 @@ from scipy import stats
 
 import infocut
 from infocut import InputError, cuts, fields
+from infocut.fitting import Fitter
 from infocut.models import HiddenTree, MultivariateNormal
 from infocut.networks import BornMachine
 from infocut.scaling import Law
-from infocut.scaling._heat import HeatRunner
 from infocut.scaling._law import within_limits
 
 TREE = fields.markov_tree((4, 4)).stream(3000)
@@ -60,16 +60,12 @@ def test_losers_are_dropped_early():
 
 
 @pytest.mark.long
-def test_bands_reach_up_to_what_a_network_is_still_learning(monkeypatch):
+def test_bands_reach_up_to_what_a_network_is_still_learning():
     """Only the shared network may run, and it has far too little work for a twin of some digits."""
     from sklearn.datasets import load_digits
 
-    from infocut.scaling._contenders import CONTENDERS
-
     twin = fields.from_model(HiddenTree(effort=0.3).fit(load_digits().images > 7))
-    for name in CONTENDERS.keys() - {"shared-network"}:
-        monkeypatch.delitem(CONTENDERS, name)
-    curve = infocut.scan(twin.stream(8000), effort="quick")
+    curve = infocut.scan(twin.stream(8000), effort="quick", models="shared-network")
     assert curve.models[0].nats.sum() < 0.98 * curve.exact_nats.sum()
     assert (curve.high - curve.nats).sum() > 1.2 * (curve.nats - curve.low).sum()
     assert share_held(curve, curve.exact_nats) > 0.8
@@ -155,9 +151,9 @@ def test_the_gaussian_likelihood_is_that_of_leaving_each_sample_out():
 
 @pytest.mark.usefixtures("brief_training")
 def test_a_checkpoint_keeps_each_finished_model(tmp_path, monkeypatch):
-    whole, fitted, run = infocut.scan(TREE, effort="quick", checkpoint=tmp_path), [], HeatRunner.run
-    (tmp_path / "estimator0-repeat0-hidden-tree-0.125.json").unlink()
-    monkeypatch.setattr(HeatRunner, "run", lambda *given, **named: fitted.append(given[1]) or run(*given, **named))
+    whole, fitted, run = infocut.scan(TREE, effort="quick", checkpoint=tmp_path), [], Fitter.trial
+    (tmp_path / "estimator0-repeat0-fit-hidden-tree-0.125.npz").unlink()
+    monkeypatch.setattr(Fitter, "trial", lambda *given, **named: fitted.append(given[1]) or run(*given, **named))
     assert infocut.scan(TREE, effort="quick", checkpoint=tmp_path) == whole
     assert fitted == ["hidden-tree"]
     with pytest.raises(InputError, match="other effort"):

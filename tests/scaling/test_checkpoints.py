@@ -31,7 +31,7 @@ def scan(folder, data=DATA, **changes):
 
 
 def stamps(folder):
-    return {path.name: (path.stat().st_ino, path.stat().st_mtime_ns) for path in folder.glob("*.json")}
+    return {path.name: (path.stat().st_ino, path.stat().st_mtime_ns) for path in folder.glob("[!.]*")}
 
 
 def stop_after(n_files, folder, how):

@@ -28,7 +28,7 @@ def test_without_pytorch_only_the_recurrent_network_is_left_out(monkeypatch):
     def lack_it():
         raise MissingExtraError("no PyTorch")
 
-    monkeypatch.setattr("infocut.scaling._race.require_torch", lack_it)
+    monkeypatch.setattr("infocut.fitting._halving.require_torch", lack_it)
     assert not any("torch" in note for note in infocut.scan(TREE, effort="quick").notes)
     text = replace(fields.markov_tree(4, 5).stream(1000), _is_text=True)
     curve = infocut.scan(text, effort="quick")

@@ -12,13 +12,13 @@ from infocut.io import read_samples
 def little_memory(monkeypatch):
     """Data sets of 100,000 values count as too large, and an attempt to hold one fails."""
     for name in (
-        "scaling._measure.MOST_VALUES_HELD",
+        "scaling._data.MOST_VALUES_HELD",
         "scaling._control.MOST_VALUES_HELD",
         "models._shared_network.rows.POOL_VALUES",
         "estimators._neural.sources._POOL_VALUES",
     ):
         monkeypatch.setattr(f"infocut.{name}", 100_000)
-    monkeypatch.setattr("infocut.scaling._measure.ScanRunner._array", property(lambda _: pytest.fail("it was held")))
+    monkeypatch.setattr("infocut.scaling._data.ScanData.array", property(lambda _: pytest.fail("it was held")))
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import click
 
 from infocut import scaling
 from infocut.cli._data import FIELDS_HELP, file_settings, is_field, open_data
+from infocut.cli._help import GroupedCommand
 from infocut.cli._output import check_outputs, deliver
 from infocut.cli._scan import require_scannable, scan_options, scan_settings
 from infocut.io import Samples, read_groups
@@ -18,7 +19,7 @@ from infocut.runtime import InputError, on_cluster
 _NUMBER = re.compile(r"((?:(?<![^=_])-)?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)")
 
 
-@click.command(epilog=FIELDS_HELP)
+@click.command(cls=GroupedCommand, epilog=FIELDS_HELP)
 @click.option("--labels", multiple=True, help="One for each file, with commas. By default, what tells the names apart.")
 @click.option("--by", metavar="NAME", help="Split the data by this column or array, such as temperature or class.")
 @scan_options

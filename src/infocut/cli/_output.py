@@ -42,7 +42,7 @@ output_options = together(
 
 
 def check_outputs(options: dict[str, Any], inputs: Iterable[str]) -> None:
-    require_writable([options.get(name) for name in ("output", "report", "csv", "figure")], inputs)
+    require_writable([options.get(name) for name in ("output", "report", "csv", "figure", "save_density")], inputs)
     if options.get("figure"):
         report.figure_format(options["figure"])
 

@@ -9,8 +9,9 @@ import click
 from infocut import cuts, scaling
 from infocut.cli import _tables
 from infocut.cli._data import FIELDS_HELP, data_arguments, data_options
+from infocut.cli._help import GroupedCommand
 from infocut.cli._limits import require_sizes
-from infocut.cli._options import checkpoint_option, parse_sizes, scheduler_option
+from infocut.cli._options import OUTPUT_FILE, checkpoint_option, parse_sizes, scheduler_option
 from infocut.cli._output import (
     check_outputs,
     csv_option,
@@ -20,11 +21,11 @@ from infocut.cli._output import (
     report_option,
     together,
 )
-from infocut.cli._sequences import is_sequence_scan, open_samples, scan_as_sequence, sequence_options
+from infocut.cli._sequences import flags_given, is_sequence_scan, open_samples, scan_as_sequence, sequence_options
 from infocut.data import SYMMETRIES
 from infocut.estimators import BY_NAME, Gaussian, capabilities_of, find_estimator
-from infocut.io import Samples, read_samples
-from infocut.runtime import MAX_EPOCHS, MAX_FEATURES, MAX_PAIRED_FEATURES, MAX_REPEATS, InputError, on_cluster
+from infocut.io import Samples, load, read_samples
+from infocut.runtime import MAX_EPOCHS, MAX_FEATURES, MAX_PAIRED_FEATURES, MAX_REPEATS, InputError, on_cluster, remark
 from infocut.scaling import CUT_FAMILIES, EFFORTS, checked_lengths
 
 # The flag that sets each field of an estimator.
@@ -36,6 +37,7 @@ _ESTIMATOR_FLAGS = {
     "n_epochs": "--epochs",
     "device": "--device",
 }
+_FIT_OPTIONS = ("models", "effort", "periodic", "periodic_axis", "symmetries", "device", "checkpoint", "scheduler")
 
 
 def _choice(*names: str) -> "click.Choice[str]":
@@ -51,6 +53,13 @@ scan_options = together(
     ),
     click.option(
         "--effort", type=_choice(*EFFORTS), default="standard", help="The work that auto spends on its models."
+    ),
+    click.option(
+        "--model",
+        "models",
+        multiple=True,
+        help="Those that auto may choose among, such as hidden-tree. For sequences: auto (default), counts, recurrent, "
+        "or a language model's name or folder, repeated to overlay them.",
     ),
     click.option("--control", is_flag=True, help="Also scan with each site shuffled on its own, which must read 0."),
     click.option(
@@ -86,7 +95,9 @@ scan_options = together(
 )
 
 
-@click.command(epilog=FIELDS_HELP)
+@click.command(cls=GroupedCommand, epilog=FIELDS_HELP)
+@click.option("--save-density", type=OUTPUT_FILE, help="Keep the fitted density as .npz. It holds no row of DATA.")
+@click.option("--density", metavar="FILE", help="Ask a saved density about DATA, in place of a new fit.")
 @scan_options
 @sequence_options
 def scan(data: tuple[str, ...], family: str, **options: Any) -> None:
@@ -100,7 +111,7 @@ def scan(data: tuple[str, ...], family: str, **options: Any) -> None:
     Prose, FASTA, JSON lines, folders of them, and arrays with one axis are sequences: the scan measures the MI
     between the halves of a window against its length. --window cuts text into samples instead.
     """
-    check_outputs(options, [*data, family])
+    check_outputs(options, [*data, family, *filter(None, [options["density"]])])
     require_scannable(data, options)
     if options["lengths"]:
         checked_lengths(options["lengths"])
@@ -110,8 +121,23 @@ def scan(data: tuple[str, ...], family: str, **options: Any) -> None:
     samples = open_samples(data, options)
     settings = scan_settings(samples, family, options)
     with on_cluster(options["scheduler"]):
-        curve = scaling.scan(samples, **settings)
+        is_kept = options["density"] or options["save_density"]
+        curve = _by_density(samples, settings, options) if is_kept else scaling.scan(samples, **settings)
     deliver(replace(curve, settings={**curve.settings, "data_arguments": data_arguments(data, options)}), options)
+
+
+def _by_density(samples: Samples, settings: dict[str, Any], options: dict[str, Any]) -> scaling.ScalingCurve:
+    if [settings.pop(name) for name in ("estimator", "control", "n_repeats")] != [["auto"], False, 1]:
+        raise InputError("A density is one fit of the default scan. Leave out --estimator, --control and --repeats.")
+    density = load(options["density"]) if options["density"] else scaling.fit_density(samples, **settings)
+    if not isinstance(density, scaling.Density):
+        raise InputError(f"{options['density']} is not a density. Make one with --save-density.")
+    if options["save_density"]:
+        density.save(options["save_density"])
+    curve = density.curve(settings["cuts"], sizes=settings["sizes"], samples=samples if options["density"] else None)
+    unused = [flag for name, flag in flags_given().items() if options["density"] and name in _FIT_OPTIONS]
+    note = remark("unused-flags", f"A saved density keeps the settings of its fit, so {', '.join(unused)} did nothing.")
+    return replace(curve, notes=(*curve.notes, note)) if unused else curve
 
 
 def require_scannable(data: tuple[str, ...], options: dict[str, Any]) -> None:
@@ -132,6 +158,7 @@ def scan_settings(samples: Samples, family: str, options: dict[str, Any]) -> dic
         "estimator": estimators,
         "device": options["device"] if options["device"] and "auto" in estimators else "cpu",
         "periodic": [axis + 1 in axes for axis in range(n_axes)] if axes else options["periodic"],
+        "models": [name for name in options["models"] if name.lower() != "auto"] or None,
         "n_repeats": options["repeats"],
         "rng": options["seed"],
         "n_jobs": options["jobs"],

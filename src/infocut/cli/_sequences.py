@@ -13,10 +13,11 @@ from infocut.io import Samples, holds_sequences, holds_text, read_sequence
 from infocut.runtime import InputError
 from infocut.scaling import UNITS, ScalingCurve
 
-_OWN_OPTIONS = ("sequence", "models", "lengths", "unit", "field", "lines")
+_OWN_OPTIONS = ("sequence", "lengths", "unit", "field", "lines")
 _TABLE_OPTIONS = ("separator", "decimal", "missing", "header_row", "sheet")
 _SHARED_OPTIONS = (
     "data",
+    "models",
     "encoding",
     "effort",
     "tokens",
@@ -32,22 +33,16 @@ _SHARED_OPTIONS = (
 
 sequence_options = together(
     click.option("--sequence", is_flag=True, help="DATA is running text or a series, whatever it looks like."),
-    click.option(
-        "--model",
-        "models",
-        multiple=True,
-        help="Sequences: auto (default), counts, recurrent, or a language model's name or folder. Repeat to overlay.",
-    ),
-    click.option("--lengths", callback=parse_sizes, help="Sequences: even total lengths, such as 2,4,8 or 8:64:8."),
-    click.option("--unit", type=click.Choice(UNITS, case_sensitive=False), help="Sequences: what a symbol is."),
-    click.option("--field", help="Sequences: the field of JSON lines, or the column of a table."),
-    click.option("--lines", is_flag=True, help="Sequences: each line is a document."),
+    click.option("--lengths", callback=parse_sizes, help="Even total lengths, such as 2,4,8 or 8:64:8."),
+    click.option("--unit", type=click.Choice(UNITS, case_sensitive=False), help="What a symbol is."),
+    click.option("--field", help="The field of JSON lines, or the column of a table."),
+    click.option("--lines", is_flag=True, help="Each line is a document."),
 )
 
 
 def is_sequence_scan(data: tuple[str, ...], options: dict[str, Any]) -> bool:
     """The flags decide if they can, and otherwise the files do."""
-    given = _flags_given()
+    given = flags_given()
     if given.keys() & {"sequence", "field", "lines"}:
         return True
     if (
@@ -73,7 +68,7 @@ def open_samples(data: tuple[str, ...], options: dict[str, Any]) -> Samples:
 
 
 def scan_as_sequence(data: tuple[str, ...], options: dict[str, Any]) -> ScalingCurve:
-    for name, flag in _flags_given().items():
+    for name, flag in flags_given().items():
         if name not in (*_OWN_OPTIONS, *_TABLE_OPTIONS, *_SHARED_OPTIONS):
             remedy = {"sizes": "Give --lengths.", "estimators": "Give --model.", "window": "Give --lengths."}
             advice = remedy.get(name, "To scan it as samples of one length, give --window.")
@@ -90,7 +85,7 @@ def scan_as_sequence(data: tuple[str, ...], options: dict[str, Any]) -> ScalingC
     )
 
 
-def _flags_given() -> dict[str, str]:
+def flags_given() -> dict[str, str]:
     context = click.get_current_context()
     flags = {str(option.name): option.opts[0] for option in context.command.params if option.expose_value}
     return {name: flag for name, flag in flags.items() if context.get_parameter_source(name) != ParameterSource.DEFAULT}

@@ -51,6 +51,7 @@ from infocut.data.sampling import (
     likeness,
     pair_share,
     read_weights,
+    split_off,
 )
 from infocut.data.screening import (
     IF_CATEGORIES,

@@ -1,5 +1,6 @@
 """How the rows were drawn: their weights, and the groups within which they are alike."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -18,6 +19,11 @@ REPEATS_NOTE = remark(
     "If they are survey weights, divide them by their mean.",
 )
 _ROWS_CHECKED = 2000
+
+
+def split_off(rows: Array, share: float = 0.2, most: float = math.inf, axis: int = 0) -> list[Array]:
+    """Of rows in a random order: the first `share` of them to hold out, and the rest."""
+    return np.split(rows, [int(min(share * rows.shape[axis], most))], axis)
 
 
 def read_weights(weights: Any, n_rows: int) -> Floats:

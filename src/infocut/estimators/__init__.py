@@ -3,17 +3,16 @@
 Each holds settings only, and has ``estimate(x, y, *, rng)`` and ``estimate_conditional(x, y, given, *, rng)``.
 """
 
-from infocut.estimators._base import CEILING_NOTE, BuiltIn
+from infocut.estimators._base import BuiltIn
 from infocut.estimators._contract import Capabilities, Estimator, capabilities_of
 from infocut.estimators._counting import Counts, Histogram
-from infocut.estimators._gaussian.estimator import Gaussian
+from infocut.estimators._gaussian.estimator import Gaussian, require_gaussian_fit
 from infocut.estimators._kde import KDE
 from infocut.estimators._ksg import KSG, SHARED_NEIGHBOURS, StretchedKSG, too_many_dimensions
 from infocut.estimators._mixture import Mixture
-from infocut.estimators._modelled.base import LEAST_SAMPLES, FromModel, notes_on_samples
+from infocut.estimators._modelled.base import as_question
 from infocut.estimators._modelled.chain import Chain
-from infocut.estimators._modelled.holdout import COPIED_VALUES, HELD_OUT_SHARE, Holdout, count_copies
-from infocut.estimators._modelled.marginals import Marginals, pointwise_information
+from infocut.estimators._modelled.marginals import Marginals
 from infocut.estimators._names import BY_NAME, find_estimator
 from infocut.estimators._neural.bounds import MINE, InfoNCE
 from infocut.estimators._neural.classifier import Classifier

@@ -7,13 +7,8 @@ from typing import Any, ClassVar
 
 from infocut.data import Observations, observe, screen, shares_continuous_column
 from infocut.estimators._contract import Capabilities
-from infocut.runtime import Estimate, InputError, Note, Seed, as_seed, failure, has_kind, remark
+from infocut.runtime import CEILING_NOTE, Estimate, InputError, Note, Seed, as_seed, has_kind, remark
 
-CEILING_NOTE = failure(
-    "ceiling",
-    "The estimate is at its ceiling: x and y are so closely tied that it shows only the number of samples or the "
-    "estimator's resolution. The true MI is higher, and may be infinite.",
-)
 USE_AUTO = "Use the auto estimator."
 
 # Past this, bins and kernels are so wide that they lose most of a strong dependence.

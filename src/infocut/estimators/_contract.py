@@ -1,6 +1,6 @@
 """What an estimator must offer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol, runtime_checkable
 
@@ -40,6 +40,8 @@ class Capabilities:
     streams: bool = False
     is_random: bool = True
     is_learned_bound: bool = False
+    # It takes a Markov chain whole, and uses its symmetries.
+    _holds_out_blocks: bool = field(default=False, repr=False)
 
 
 def capabilities_of(estimator: Estimator) -> Capabilities:

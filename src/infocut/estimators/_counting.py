@@ -28,7 +28,7 @@ class _Tabulating(BuiltIn):
             cause = f"Chance adds about {fit.plug_in - fit.corrected:.2g} nats."
             notes.append(warning("uncorrected", cause, "Set bias_correction=True.", "--estimator auto takes that out."))
         details = {"uncorrected_nats": fit.plug_in, "bias_nats": fit.plug_in - fit.corrected, "chance_nats": fit.chance}
-        return self._result(observed, nats, fit.stderr, *notes, **details)
+        return replace(self._result(observed, nats, fit.stderr, *notes, **details), _bias=nats - fit.corrected)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,9 +7,9 @@ from typing import ClassVar
 import numpy as np
 
 from infocut.data import Observations
-from infocut.estimators._base import CEILING_NOTE, USE_AUTO, BuiltIn
+from infocut.estimators._base import USE_AUTO, BuiltIn
 from infocut.numerics.spaces import Space, embed
-from infocut.runtime import Estimate, failure, whole_number
+from infocut.runtime import CEILING_NOTE, Estimate, failure, whole_number
 
 # Tuned on the cases of the benchmark coverage.
 # Neighbours are no longer near once there are fewer samples than this along each axis.

@@ -1,15 +1,13 @@
 """MI as the mean pointwise MI of a fitted mixture."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
 from infocut.data import Floats, Ints, Observations, untied
 from infocut.estimators._base import USE_AUTO, BuiltIn
-from infocut.estimators._modelled.holdout import Midpoint
-from infocut.estimators._modelled.marginals import pointwise_information
 from infocut.runtime import Estimate, InputError, failure, warning, whole_number
 
 _MOST_TRAINING_ROWS, _MOST_SELECTION_ROWS, _MOST_ROWS = 20_000, 10_000, 200_000
@@ -58,6 +56,7 @@ class Mixture(BuiltIn):
         return 30 + 3 * observed.n_columns
 
     def _measure(self, observed: Observations, seed: int) -> Estimate:
+        from infocut.fitting import ByMarginals, Midpoint, Question
         from infocut.models import CopulaMixture
 
         if observed.n_columns > _MOST_COLUMNS:
@@ -74,7 +73,9 @@ class Mixture(BuiltIn):
         model.fit(rows[:n_training], rng=generator, held_out=rows[n_training:][:_MOST_SELECTION_ROWS])
 
         def read(model: CopulaMixture, rows: Ints) -> Floats:
-            return pointwise_information(model, rows, owners[None] == 0, owners == 2)[0]
+            terms = Question(owners[None] == 0, owners < 2, owners == 2).terms()
+            logs = ByMarginals(model, model).query(*terms)(rows).regions
+            return logs[:1] - logs[1]
 
         is_held_out = np.arange(len(rows)) >= n_training
         midpoint = Midpoint.of(read(model, rows), is_held_out)
@@ -82,7 +83,8 @@ class Mixture(BuiltIn):
         if (smaller := model.smaller()).components is not model.components:
             last_change = abs(nats - Midpoint.of(read(smaller, rows), is_held_out).nats[0])
         details = {"n_components": len(model.components.means), "tail_weight": 1 / model.components.dof}
-        if not observed.is_conditional and details != {"n_components": 1, "tail_weight": 0}:
+        family = "mixture" if details["n_components"] > 1 else "student-t" if details["tail_weight"] else "gaussian"
+        if not observed.is_conditional and family != "gaussian":
             first = rows[:_MOST_TRAINING_ROWS]
             mismatched = [np.where(owners == 1, np.roll(first, shift, axis=0), first) for shift in (1, 2)]
             excess = _excess(nats, read(model, np.vstack(mismatched))[0])
@@ -100,7 +102,7 @@ class Mixture(BuiltIn):
             notes.append(_COLLAPSED_NOTE)
         if last_change > max(0.02, 0.03 * abs(nats)):
             notes.append(_STILL_CHANGING_NOTE)
-        return self._result(observed, nats - excess, stderr, *notes, **details)
+        return replace(self._result(observed, nats - excess, stderr, *notes, **details), _model=family)
 
 
 def _excess(nats: float, mismatched: Floats) -> float:

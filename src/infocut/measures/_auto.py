@@ -22,6 +22,7 @@ from infocut.estimators import (
     too_many_dimensions,
 )
 from infocut.measures._residuals import without_condition
+from infocut.measures._vectors import by_density, suits_a_density
 from infocut.runtime import Estimate, failure, remark, warning
 
 # Tuned on the tasks of Czyz et al. (2023) (benchmark tasks).
@@ -38,6 +39,8 @@ _DETERMINED_NOTE = remark("determined", "What is given leaves nothing of x, or o
 class Auto(BuiltIn):
     # The name of an earlier choice to keep to.
     choice: str | None = None
+    # Whether there is time to fit a density, as there is not for each resample of a test.
+    may_fit: bool = False
     _name: ClassVar[str] = "auto"
     capabilities: ClassVar[Capabilities] = Capabilities(weights=True)
 
@@ -54,6 +57,8 @@ class Auto(BuiltIn):
     def _measure(self, observed: Observations, seed: int) -> Estimate:
         if observed.weights is not None:
             return (Counts(bias_correction=True) if observed.is_discrete else Histogram())._measure(observed, seed)
+        if self.may_fit and suits_a_density(observed, seed):
+            return _between_vectors(observed, seed)
         if is_wide(observed):
             has_label = is_label(observed.x) or is_label(observed.y)
             if has_label or observed.groups is not None or not len(observed) / 2 > observed.n_columns <= 2000:
@@ -68,6 +73,18 @@ class Auto(BuiltIn):
 def is_wide(observed: Observations) -> bool:
     """Whether x and y are past a model of them both, at least when one is a label."""
     return observed.x.n_columns + observed.y.n_columns > min(_MOST_COLUMNS_TO_MODEL, max(20, len(observed) / 4))
+
+
+def _between_vectors(observed: Observations, seed: int) -> Estimate:
+    """A predictor goes first. Where it finds nothing, a fit gets less work, and none if the vectors are wide."""
+    if observed.is_conditional:
+        return by_density(observed, seed, "standard")
+    bound = Predictor()._measure(observed, seed)
+    is_found = bound.nats > 3 * (bound.stderr or 0)
+    if not is_found and is_wide(observed):
+        return bound
+    fitted = by_density(observed, seed, "standard" if is_found else "quick")
+    return fitted if fitted.reliable and (fitted.high or 0) >= (bound.low or 0) and (fitted.low or 0) > 0 else bound
 
 
 def _chosen(observed: Observations, seed: int) -> Estimate:
@@ -124,7 +141,7 @@ def _exceeds(estimate: Estimate, other: Estimate, n_errors: float) -> bool:
 
 
 def _is_intricate(fitted: Estimate) -> bool:
-    return fitted.details.get("n_components", 1) > 1
+    return fitted._model == "mixture"
 
 
 def neighbour_count(n_samples: float) -> int:
@@ -195,7 +212,7 @@ def _fitted(observed: Observations, seed: int) -> Estimate:
     is_untied = all(
         ((v.n_distinct >= len(observed) / 2) & ~v.is_discrete | (v.n_distinct == 1)).all() for v in observed.variables
     )
-    if is_untied and fitted.details == {"n_components": 1, "tail_weight": 0}:
+    if is_untied and fitted._model == "gaussian":
         # The same model, with its bias known exactly and no samples held out.
         return Gaussian(copula=True)._measure(observed, seed)
     return fitted

@@ -31,7 +31,8 @@ def mutual_information(
         One row for each sample, matched by position, and any number of columns: numbers, text, categories or dates.
     estimator : str or estimator
         A lower-case name such as "ksg", or an object from `infocut.estimators`. What "auto" picks may change
-        between releases; the result names it.
+        between releases; the result names it. For two vectors of many columns that are not Gaussian, it is the fit of
+        `infocut.fit_density`.
     discrete : "auto", bool, or a tuple or dict with one for each of x, y and given
         Which variables are labels. Each entry may also be a boolean for each column. "auto" takes text,
         categories and numbers with few distinct values as discrete.
@@ -57,7 +58,7 @@ def mutual_information(
     >>> abs(mutual_information(z + a, z + b, given=z).nats) < 0.01
     True
     """
-    method = find_estimator(estimator, auto=Auto())
+    method = find_estimator(estimator, auto=Auto(may_fit=weights is None and groups is None))
     observed = observe(x, y=y, given=given, discrete=discrete, missing=missing, weights=weights, groups=groups)
     return run(method, observed, as_seed(rng))
 

@@ -1,7 +1,8 @@
 """What every layer runs on: results and notes, saving, errors, limits, seeds and the parallel map. Private."""
 
+from infocut.runtime.archives import load_archive, save_archive
 from infocut.runtime.checkpoint import Checkpoint
-from infocut.runtime.cluster import active_client, n_own_threads, on_cluster
+from infocut.runtime.cluster import active_client, n_own_threads, on_cluster, single_threaded
 from infocut.runtime.devices import find_device, repeatable_fit
 from infocut.runtime.errors import (
     InputError,
@@ -10,10 +11,11 @@ from infocut.runtime.errors import (
     require_torch,
     whole_number,
 )
-from infocut.runtime.estimate import Estimate
+from infocut.runtime.estimate import CEILING_NOTE, Z_95, Estimate
 from infocut.runtime.files import STANDARD_OUTPUT, PathLike, whole_file, write_whole
 from infocut.runtime.frames import as_frame
 from infocut.runtime.limits import (
+    LEAST_SAMPLES,
     MAX_COMPONENTS,
     MAX_EPOCHS,
     MAX_FEATURES,

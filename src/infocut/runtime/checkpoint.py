@@ -5,14 +5,24 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar
 
 from infocut.runtime.errors import InputError
 from infocut.runtime.files import PathLike
 from infocut.runtime.notes import Note, warning
 from infocut.runtime.saving import Result, load_result
 
-R = TypeVar("R", bound=Result)
+
+class _Piece(Protocol):
+    _suffix: ClassVar[str]
+
+    @classmethod
+    def _load(cls, path: Path) -> Any: ...
+
+    def save(self, path: PathLike) -> None: ...
+
+
+R = TypeVar("R", bound=_Piece)
 _MANIFEST = "checkpoint.json"
 
 
@@ -29,18 +39,28 @@ class Checkpoint:
         self._known: dict[str, Any] = {}
         self._unwritten: list[str] = []
         self._failure: str | None = None
+        self.remarks: list[Note] = []
         if self.folder is not None:
             _claim(self.folder, settings, assumed)
 
     def get(self, name: str, kind: type[R]) -> R | None:
         if name not in self._known and self.folder is not None:
             try:
-                self._known[name] = load_result(self.folder / f"{name}.json", (kind,))
+                self._known[name] = kind._load(self.folder / f"{name}{kind._suffix}")
             except InputError:
                 return None  # It is not there or is damaged, and either way is to be done.
         return self._known.get(name)
 
-    def put(self, name: str, result: Result) -> None:
+    def find(self, prefix: str, kind: type[R]) -> dict[str, R]:
+        """All stored pieces of a kind whose names start so."""
+        names = [path.stem for path in sorted(self.folder.glob(f"{prefix}*{kind._suffix}"))] if self.folder else []
+        return {name: piece for name in names if isinstance(piece := self.get(name, kind), kind)}
+
+    def assume(self, name: str, result: _Piece) -> None:
+        """Use it in this run, and leave the folder as it is."""
+        self._known[name] = result
+
+    def put(self, name: str, result: _Piece) -> None:
         """Store it now. If the disk is full the work goes on, and each later call tries again."""
         self._known[name] = result
         if self.folder is None:
@@ -48,7 +68,8 @@ class Checkpoint:
         self._unwritten.append(name)
         try:
             while self._unwritten:
-                self._known[self._unwritten[0]].save(self.folder / f"{self._unwritten[0]}.json")
+                piece = self._known[self._unwritten[0]]
+                piece.save(self.folder / f"{self._unwritten[0]}{piece._suffix}")
                 del self._unwritten[0]
         except InputError as error:
             if self._failure is None:
@@ -57,7 +78,7 @@ class Checkpoint:
 
     def notes(self) -> list[Note]:
         cause = f"The values are whole, but the checkpoint lacks {len(self._unwritten)} fits. {self._failure}"
-        return [warning("checkpoint-incomplete", cause)] if self._unwritten else []
+        return self.remarks + [warning("checkpoint-incomplete", cause)] * bool(self._unwritten)
 
     @contextmanager
     def resumable(self) -> Iterator[None]:

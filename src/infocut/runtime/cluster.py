@@ -44,9 +44,20 @@ def active_client() -> Any:
     return getattr(get_active_backend()[0], "client", None)
 
 
+@contextmanager
+def single_threaded(is_wanted: bool = True) -> Iterator[None]:
+    """No fit that this thread starts uses another."""
+    was_single = n_own_threads() == 1
+    _this_thread.is_single = was_single or is_wanted
+    try:
+        yield
+    finally:
+        _this_thread.is_single = was_single
+
+
 def n_own_threads() -> int:
-    """For a fit that can use two. A task on a worker has one core."""
-    return 1 if getattr(_this_thread, "is_task", False) else 2
+    """For a fit that can use two."""
+    return 1 if getattr(_this_thread, "is_single", False) else 2
 
 
 def map_on_cluster(
@@ -86,8 +97,6 @@ class _Sealed:
 def _run(name: str, task: _Sealed) -> Any:
     from distributed import get_worker
 
-    _this_thread.is_task = True
-    try:
+    # A task on a worker has one core.
+    with single_threaded():
         return get_worker().plugins[name].function(*task.arguments)  # type: ignore[attr-defined]
-    finally:
-        _this_thread.is_task = False

@@ -7,8 +7,15 @@ from statistics import NormalDist
 from typing import Any
 
 from infocut.runtime.errors import InputError
-from infocut.runtime.notes import Note
+from infocut.runtime.notes import Note, failure
 from infocut.runtime.saving import Result
+
+Z_95 = 1.96
+CEILING_NOTE = failure(
+    "ceiling",
+    "The estimate is at its ceiling: x and y are so closely tied that it shows only the number of samples or the "
+    "estimator's resolution. The true MI is higher, and may be infinite.",
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -21,6 +28,8 @@ class Estimate(Result):
         The value. It may be negative by chance, and is not clipped.
     stderr : float or None
         Its standard error in nats, or None when that is unknown.
+    low, high : float or None
+        The 95% limits. Those from a fitted density may be lopsided, and `stderr` is then their distance over 3.92.
     n_samples : int
     estimator : str
         The name of the estimator that made it.
@@ -47,19 +56,42 @@ class Estimate(Result):
     _counts: Mapping[str, Any] | None = None
     # In a family of cuts, what each batch of samples adds to the error. It shows how the cuts' errors go together.
     _batch_errors: tuple[float, ...] = ()
+    # The limits lie 1 - skew and 1 + skew times as far from the value as a normal error's would.
+    _skew: float = 0.0
+    # The random part of the error, if the rest allows for what a model misses.
+    _noise: float | None = None
+    # What chance is known to add to the value.
+    _bias: float = 0.0
+    # The model behind the value, if there is one.
+    _model: str = ""
+    _held_out_nll: float | None = None
+
+    @property
+    def low(self) -> float | None:
+        return self._limit(-Z_95)
+
+    @property
+    def high(self) -> float | None:
+        return self._limit(Z_95)
+
+    def _limit(self, z: float) -> Any:
+        return None if self.stderr is None else self.nats + (z + abs(z) * self._skew) * self.stderr
 
     @property
     def bits(self) -> float:
         return self.nats / math.log(2)
 
     def interval(self, confidence: float = 0.95) -> tuple[float, float] | None:
-        """A normal interval in nats, or None when the error is unknown or the estimate is not reliable."""
+        """The limits in nats, or None when the error is unknown or the estimate is not reliable."""
         if not 0 < confidence < 1:
             raise InputError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence!r}.")
         if self.stderr is None or not self.reliable:
             return None
-        margin = NormalDist().inv_cdf((1 + confidence) / 2) * self.stderr
-        return self.nats - margin, self.nats + margin
+        z = NormalDist().inv_cdf((1 + confidence) / 2)
+        return self._limit(-z), self._limit(z)
+
+    def _widened(self, factor: float) -> "Estimate":
+        return replace(self, stderr=self.stderr and factor * self.stderr)
 
     def _noting(self, *notes: Note) -> "Estimate":
         """With more notes, of which a failure makes it unreliable."""

@@ -13,6 +13,8 @@ MAX_VALUES_IN_MEMORY = 2**31
 # All of these are planned, or started, before the first is done.
 MAX_REPEATS, MAX_EPOCHS, MAX_JOBS = 1000, 100_000, 1024
 MAX_COMPONENTS, MAX_LOOPED_TENSORS = 64, 2500
+# Under this many, no model is fitted if anything else will serve.
+LEAST_SAMPLES = 200
 
 
 def require_few_features(n_features: int, name: str, most: int = MAX_PAIRED_FEATURES) -> None:

@@ -21,7 +21,7 @@ def without_bars() -> Iterator[None]:
 
 
 @contextmanager
-def reporting_to(listener: Callable[[str, float], None]) -> Iterator[None]:
+def reporting_to(listener: Callable[[str, float], None] | None) -> Iterator[None]:
     """Bars that this thread opens are not drawn. `listener` gets the description and the share of each step."""
     _this_thread.listener = listener
     try:

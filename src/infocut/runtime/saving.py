@@ -40,6 +40,12 @@ class Record:
 class Result(Record):
     """A record that can be saved on its own."""
 
+    _suffix: typing.ClassVar[str] = ".json"
+
+    @classmethod
+    def _load(cls, path: Path) -> Any:
+        return load_result(path, (cls,))
+
     def to_json(self) -> str:
         """The saved format, as text."""
         return json.dumps({"format": FORMAT, "kind": type(self).__name__, **_encode(self)}, allow_nan=False)
@@ -64,11 +70,7 @@ def parse_result(text: bytes, path: PathLike, kinds: tuple[type[Result], ...]) -
     if not isinstance(saved, dict) or not isinstance(saved.get("format"), int) or not saved.get("kind"):
         raise InputError(f"{path} is not a saved infocut result: it has no format number, or no kind.")
     kind = next((kind for kind in kinds if kind.__name__ == saved.get("kind")), None)
-    if saved["format"] > FORMAT or kind is None:
-        raise InputError(
-            f"{path} holds a {saved.get('kind')!r} in format {saved['format']}, which this release cannot "
-            "read. Upgrade infocut."
-        )
+    require_known(saved, path, kind is not None)
     try:
         with np.errstate(all="ignore"):
             result = _decode(saved, kind)
@@ -77,6 +79,14 @@ def parse_result(text: bytes, path: PathLike, kinds: tuple[type[Result], ...]) -
     except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged: {error}.") from None
     return result
+
+
+def require_known(saved: dict[str, Any], path: PathLike, is_known_kind: bool) -> None:
+    if saved["format"] > FORMAT or not is_known_kind:
+        raise InputError(
+            f"{path} holds a {saved.get('kind')!r} in format {saved['format']}, which this release cannot "
+            "read. Upgrade infocut."
+        )
 
 
 def _encode(value: Any) -> Any:

@@ -1,12 +1,13 @@
 """How MI grows across cuts: the scan, its law and its demands on a tensor network."""
 
-from infocut.scaling._bands import ModelFit
+from infocut.fitting import EFFORTS, ModelFit
 from infocut.scaling._bonds import BondBound, least_dimension
 from infocut.scaling._compare import Comparison, compare
 from infocut.scaling._curve import Overlay, ScalingCurve
-from infocut.scaling._heat import EFFORTS
+from infocut.scaling._density import Density, fit_density, load_density
+from infocut.scaling._inputs import CUT_FAMILIES, spell_sizes
 from infocut.scaling._law import Law
-from infocut.scaling._scan import CUT_FAMILIES, scan, spell_sizes
+from infocut.scaling._scan import scan
 from infocut.scaling._sequences.material import checked_lengths
 from infocut.scaling._sequences.scan import scan_sequence
 from infocut.scaling._sequences.units import UNITS
@@ -19,6 +20,7 @@ __all__ = [
     "Autocorrelation",
     "BondBound",
     "Comparison",
+    "Density",
     "Law",
     "ModelFit",
     "Overlay",
@@ -28,6 +30,7 @@ __all__ = [
     "TermFit",
     "TwoPoint",
     "compare",
+    "fit_density",
     "scan",
     "scan_sequence",
 ]

@@ -1,96 +1,85 @@
-"""What `estimator="auto"` does in a scan: one Gaussian if the data look like it, and otherwise a race of models."""
+"""What `estimator="auto"` does in a scan: a Gaussian if the data look like one, or else the best of the models."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from infocut.cuts import Cuts
-from infocut.data import Floats, Samples, head
-from infocut.estimators import LEAST_SAMPLES, Chain, Gaussian
-from infocut.models import EllipticalMixture, MultivariateNormal, Scale
-from infocut.runtime import MAX_PAIRED_FEATURES, Estimate, InputError, Note, child_seed, has_kind
-from infocut.scaling._bands import list_models, read_race
+from infocut.cuts import feature_masks
+from infocut.estimators import require_gaussian_fit
+from infocut.estimators.best_fit import GaussianFit, best_fit, hides_classes
+from infocut.fitting import CANDIDATES, FitSettings, Fitter, Question
+from infocut.runtime import LEAST_SAMPLES, MAX_PAIRED_FEATURES, InputError, child_seed
 from infocut.scaling._bonds import own_cuts
-from infocut.scaling._heat import EFFORTS
-from infocut.scaling._measure import MOST_VALUES_HELD, Fit, Measured, ScanRunner, beside_gaussian, pool
-from infocut.scaling._race import Race
-from infocut.scaling._stored_race import FINISHED_NOTE, UNFINISHED_NOTE, StoredRace, UnfinishedError, holds_old_race
+from infocut.scaling._measure import Measured, ScanRunner, beside_gaussian, pool, ran_once
+from infocut.scaling._migration import stored_auto
 
-LEAST_RACED_SAMPLES = 20
-# The most by which a pilot's reading is raised to match the final one.
-_MOST_GAIN = 1.5
-# For the mixture that checks a Gaussian fit.
-_MOST_MIXED_FEATURES, _LEAST_MIXED_ROWS, _MOST_MIXED_ROWS = 128, 5000, 30_000
+_MODELS = ("gaussian", *CANDIDATES)
+LEAST_FITTED_SAMPLES = 20
 
 
-def measure_auto(runner: ScanRunner, slot: int, effort: str, device: str, *, judges_networks: bool) -> Measured:
-    samples, n_features, gaussian = runner.samples, math.prod(runner.samples.shape), None
-    if not samples._is_text and n_features + 2 <= len(samples) and n_features <= MAX_PAIRED_FEATURES:
-        gaussian = runner.measure(Gaussian(), slot)
-        spaced = runner.thinned()[0]
-        is_enough = len(samples) < LEAST_SAMPLES or _looks_gaussian(spaced.samples, gaussian.estimates[0])
-        if is_enough and not samples._symmetries:
-            return replace(gaussian, on_own_cuts=_gaussian_on_own_cuts(spaced)) if judges_networks else gaussian
-    if len(samples) < LEAST_RACED_SAMPLES:
-        raise InputError(f"A scan needs at least {LEAST_RACED_SAMPLES} samples, and there are {len(samples)}.")
+def model_names(models: str | Iterable[str] | None) -> tuple[str, ...]:
+    """In one order, and none for no limit."""
+    if models is None:
+        return ()
+    listed = models if isinstance(models, Iterable) and not isinstance(models, str) else [models]
+    names = {word for each in listed for word in str(each).lower().replace(",", " ").replace("_", "-").split()}
+    if not names or not names <= set(_MODELS):
+        raise InputError(
+            f"There is no model named {min(names - set(_MODELS), default='')!r}. Choose from {', '.join(_MODELS)}."
+        )
+    return tuple(name for name in _MODELS if name in names)
+
+
+def measure_auto(
+    runner: ScanRunner, slot: int, settings: FitSettings, *, judges_networks: bool, keeps_fit: bool
+) -> Measured:
+    """With `keeps_fit`, an old checkpoint's values will not do, since it has no models."""
+    data = runner.data
+    question = Question.across(feature_masks(runner.cuts, data.samples.shape))
+    gaussian, is_enough = _fit_gaussian(runner, question, settings.models)
     labels = [f"{runner.label}{slot}-repeat{repeat}" for repeat in range(runner.n_repeats)]
-    if runner.checkpoint.get(labels[0], Fit) is not None:
-        # A checkpoint of release 0.1.0 goes on with the estimator that it began with.
-        return runner.measure(Chain(), slot)
 
-    def race(kind: type[Race], *notes: Note) -> Measured:
-        races, readings = [], []
-        for repeat, label in enumerate(labels):
-            seed = child_seed(runner.seed, repeat)
-            races.append(kind(runner.modelled_samples(), effort, seed, device, runner.checkpoint, label))
-            races[-1].notes += notes
-            races[-1].run(runner.cuts)
-            readings.append(read_race(races[-1], runner.cuts, n_features))
-        estimates = [pool(repeats, 1) for repeats in zip(*readings, strict=True)]
-        if gaussian is not None:
-            estimates = list(map(beside_gaussian, estimates, gaussian.estimates))
-        on_own_cuts = _race_on_own_cuts(races[0], runner.cuts, estimates) if judges_networks else None
-        return Measured(None, estimates, list_models(races[0]), on_own_cuts)
+    def fitter(repeat: int) -> Fitter:
+        return Fitter(data.for_models, question, replace(settings, seed=child_seed(runner.seed, repeat)))
 
-    if not holds_old_race(runner.checkpoint, labels[0]):
-        return race(Race)
-    try:
-        return race(StoredRace, FINISHED_NOTE)
-    except UnfinishedError:
-        return race(Race, UNFINISHED_NOTE)
-
-
-def _looks_gaussian(samples: Samples, estimate: Estimate) -> bool:
-    """On a small grid a faint hidden class passes every test of moments, but a mixture predicts it better."""
-    if has_kind(estimate.notes, "not-gaussian"):
-        return False
-    if (n_features := math.prod(samples.shape)) > _MOST_MIXED_FEATURES or len(samples) < _LEAST_MIXED_ROWS:
-        return True
-    rows = np.random.default_rng(0).permutation(head(samples, _MOST_MIXED_ROWS).to_array())
-    held_out, training = np.split(rows, [len(rows) // 5])
-    with threadpool_limits(1):
-        mixture = EllipticalMixture(effort=EFFORTS["quick"][-1]).fit(training)
-    if len(mixture.components) == 1 or len(Scale.of(training).levels):
-        return True
-    whole = np.ones((1, n_features), bool)
-    gains = mixture.log_marginals(held_out, whole) - MultivariateNormal().fit(training).log_marginals(held_out, whole)
-    # The mixture shrinks its covariances, which alone can win back what the Gaussian's parameters cost it.
-    return bool(gains.mean() - 3 * gains.std() / math.sqrt(gains.size) < n_features**2 / (4 * len(training)))
+    if stored := stored_auto(
+        runner.checkpoint, labels, fitter, judges_networks=judges_networks, may_finish=not keeps_fit
+    ):
+        measured = stored
+    elif gaussian and is_enough:
+        measured = Measured(None, ran_once(gaussian.estimates, runner.n_repeats), gaussian.models, gaussian)
+        gaussian = None
+    elif len(data.samples) < LEAST_FITTED_SAMPLES:
+        raise InputError(f"A scan needs at least {LEAST_FITTED_SAMPLES} samples, and there are {len(data.samples)}.")
+    else:
+        fit = best_fit(fitter(0), runner.checkpoint, labels[0])
+        others = [best_fit(fitter(i), runner.checkpoint, labels[i]).estimates for i in range(1, len(labels))]
+        measured = Measured(None, list(map(pool, zip(fit.estimates, *others, strict=True))), fit.models, fit)
+    if gaussian:
+        measured = replace(measured, estimates=list(map(beside_gaussian, measured.estimates, gaussian.estimates)))
+    if not (judges_networks and measured.fit):
+        return measured
+    bonds = Question.across(feature_masks(own_cuts(runner.cuts), data.samples.shape))
+    answers = measured.fit.answer(bonds, lambda: data.for_models, is_rough=True)
+    return replace(measured, on_own_cuts=np.array([each.low for each in answers]))
 
 
-def _gaussian_on_own_cuts(runner: ScanRunner) -> Floats:
-    n_features = math.prod(runner.samples.shape)
-    samples = head(runner.samples, max(MOST_VALUES_HELD // n_features, 4 * n_features))
-    runner = replace(runner, samples=samples, checked_samples=samples, cuts=own_cuts(runner.cuts))
-    estimates = runner.in_one_pass(Gaussian(), f"{runner.label}-gaussian-bonds")
-    return np.array([each.nats - 2 * (each.stderr or 0) for each in estimates])
-
-
-def _race_on_own_cuts(race: Race, cuts: Cuts, estimates: Sequence[Estimate]) -> Floats:
-    """The winner's pilot, scaled as the scanned cuts' lower limits are to that pilot's reading of them."""
-    heat = race.refit(race.pilot.effort, own_cuts(cuts), "bonds")
-    gain = sum(each.details["low_nats"] for each in estimates) / max(race.pilot.nats.sum(), 1e-9)
-    return (heat.nats - 2 * heat.detail("sampling_stderr")) * float(np.clip(gain, 0, _MOST_GAIN))
+def _fit_gaussian(runner: ScanRunner, question: Question, models: tuple[str, ...]) -> tuple[GaussianFit | None, bool]:
+    """The fit, if there can be one, and whether it is enough."""
+    data = runner.data
+    samples = data.samples
+    n_features = math.prod(samples.shape)
+    is_forced = models == ("gaussian",)
+    if is_forced:
+        require_gaussian_fit(samples)
+    elif samples._is_text or n_features + 2 > len(samples) or n_features > MAX_PAIRED_FEATURES:
+        return None, False
+    # The checks listen in, so independent samples are read only once.
+    fit = GaussianFit.of(data.checked, question)
+    if (spaced := data.thinned()) is not data:
+        fit = GaussianFit.of(spaced.samples, question).noting(*spaced.notes, widening=spaced.widening)
+    if is_forced or samples._symmetries or (models and "gaussian" not in models):
+        return fit, is_forced
+    return fit, len(samples) < LEAST_SAMPLES or (fit.is_plausible and not hides_classes(spaced.samples))

@@ -47,9 +47,8 @@ class Preview(Record):
 class SampleChecks:
     """Read `samples` in place of the original. The first full pass fills the checks."""
 
-    def __init__(self, source: Samples, cuts: Cuts) -> None:
-        grid = cuts.shape
-        self._source, self._grid, self._is_periodic = source, grid, any(cuts.periodic)
+    def __init__(self, source: Samples, grid: tuple[int, ...], *, is_periodic: bool) -> None:
+        self._source, self._grid, self._is_periodic = source, grid, is_periodic
         self._centre = int(np.ravel_multi_index([length // 2 for length in grid], grid))
         self._is_complete = False
         self._is_sequence = len(long_axes(grid)) == 1 and math.prod(grid) == math.prod(source.shape)
@@ -102,8 +101,8 @@ class SampleChecks:
         covariance = (self._products - self._sums * self._sums[self._centre] / n) / max(n - 1, 1)
         drawn = [cuts[i] for i in np.unique(np.linspace(0, len(cuts) - 1, _MOST_DRAWN_CUTS).round().astype(int))]
         return Preview(
-            example=self._first.reshape(self._grid).copy(),
-            covariance=covariance.reshape(self._grid),
+            example=self._first.reshape(cuts.shape).copy(),
+            covariance=covariance.reshape(cuts.shape),
             cut_sizes=np.array([cut.size for cut in drawn], dtype=np.int64),
             cut_masks=np.array([cut.mask for cut in drawn]),
         )

@@ -14,7 +14,8 @@ from infocut.data import Bools, Floats, long_axes
 from infocut.runtime import Checkpoint, InputError, Note, PathLike, Result, Seed, as_seed, new_axes
 from infocut.runtime.notes import first_few
 from infocut.scaling._curve import ScalingCurve, prefixed
-from infocut.scaling._scan import choose_cuts, open_samples, scan
+from infocut.scaling._inputs import choose_cuts, open_samples
+from infocut.scaling._scan import scan
 from infocut.scaling._terms import TERMS, Term
 
 if TYPE_CHECKING:

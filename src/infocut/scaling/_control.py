@@ -8,8 +8,8 @@ import numpy as np
 
 from infocut.data import Array, Samples, batch_rows, shuffled_pools
 from infocut.runtime import Estimate, failure, warning
+from infocut.scaling._data import MOST_VALUES_HELD
 from infocut.scaling._law import detection_threshold, without_bias
-from infocut.scaling._measure import MOST_VALUES_HELD
 
 # The error assumed of an estimator that gives none, and the share of a value from which a bias spoils it.
 _TYPICAL_ERROR, _LARGE_SHARE = 0.005, 0.2

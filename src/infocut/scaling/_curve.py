@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from infocut.data import Bools, Floats, Ints, spell_shape
+from infocut.fitting import ModelFit
 from infocut.runtime import Note, Record, Result, new_axes
-from infocut.scaling._bands import ModelFit
 from infocut.scaling._bonds import BOND_CAVEAT, BondBound
 from infocut.scaling._checks import Preview
 from infocut.scaling._law import Law
@@ -62,7 +62,7 @@ class ScalingCurve(Result):
         Other values at each cut: ``spread_nats`` (the standard deviation over repeats), and the
         estimator's own, such as ``direct_nats`` (eq. 29) and ``dv_nats`` (eq. 30).
     models : tuple of ModelFit
-        Each model that was fitted, from the best held-out likelihood to the worst.
+        Each model that was fitted. The first gave the curve, and the rest follow by held-out likelihood.
     law : Law
     fit : TermFit or None
         The boundary coefficient, the logarithmic term and the constant. A volume law has none.

@@ -78,8 +78,7 @@ def detection_threshold(n_cuts: int) -> float:
 
 def without_bias(estimate: Estimate) -> float:
     """Chance grows with the volume, so an uncorrected curve of pure noise would follow a volume law."""
-    details = estimate.details
-    return details["uncorrected_nats"] - details["bias_nats"] if "bias_nats" in details else estimate.nats
+    return estimate.nats - estimate._bias
 
 
 def judge(cuts: Cuts, nats: Floats, stderr: Floats | None, reliable: Bools, *, is_uneven: bool = False) -> Law:

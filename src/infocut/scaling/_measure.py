@@ -4,28 +4,24 @@ import math
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from infocut.cuts import Cuts, feature_masks
-from infocut.data import Array, Bools, Floats, Samples, as_samples, subset
-from infocut.estimators import LEAST_SAMPLES, Chain, Estimator, FromModel, Gaussian, capabilities_of
+from infocut.data import Array, Bools, Floats, Samples
+from infocut.estimators import Estimator, Gaussian, capabilities_of
+from infocut.estimators.best_fit import BestFit
+from infocut.fitting import ModelFit
 from infocut.runtime import Checkpoint, Estimate, InputError, Result, active_client, child_seed, parallel_map
-from infocut.runtime.notes import failure, has_kind, remark
-from infocut.scaling._bands import ModelFit
-from infocut.scaling._checks import SampleChecks
-from infocut.scaling._contenders import SHARED_NETWORK
-from infocut.scaling._serial import LEAST_EFFECTIVE
+from infocut.runtime.notes import failure, remark
+from infocut.scaling._data import ScanData
 
-# Data sets of more values than this are streamed to the estimators that can take a stream.
-MOST_VALUES_HELD = 2**27
 # Under this share of the Gaussian fit's value, a model's shortfall bends the curve more than the data do.
 _LEAST_SHARE_FOUND = 0.75
 # About a seventh of the samples are scored, so seven repeats have seen all that there is.
 _MOST_FRESH_REPEATS = 7
-_LEAST_ROWS_A_FEATURE = 4
 _SYMMETRY_NOTE = remark("no-symmetries", "This estimator makes no use of symmetries. Auto and the chain estimator do.")
 _SHORTFALL_NOTE = failure(
     "shortfall",
@@ -46,19 +42,18 @@ class Fit(Result):
 
 @dataclass(frozen=True)
 class Measured:
-    # None stands for a race of models.
+    # None stands for "auto".
     estimator: Estimator | None
     estimates: Estimates
     models: tuple[ModelFit, ...] = ()
+    fit: BestFit | None = None
     # The lower limits of the MI across `own_cuts`, where `auto` measured them.
     on_own_cuts: Floats | None = None
 
 
 @dataclass
 class ScanRunner:
-    samples: Samples
-    # The same samples, for a whole pass in this process, on which the checks may listen in.
-    checked_samples: Samples
+    data: ScanData
     cuts: Cuts
     n_repeats: int
     seed: int
@@ -66,85 +61,44 @@ class ScanRunner:
     checkpoint: Checkpoint
     # Starts the name of each piece in the checkpoint.
     label: str
-    # None where the samples are known to be independent.
-    checks: SampleChecks | None = None
 
     def measure(self, estimator: Estimator, slot: int) -> Measured:
         """One estimate for each cut. Models hold out blocks of a Markov chain, and other estimators get it thinned."""
-        if isinstance(estimator, FromModel):
+        if capabilities_of(estimator)._holds_out_blocks:
             return self._measure(estimator, slot)
         if estimator == Gaussian():
             # The checks listen in, so independent samples are read only once.
-            self.in_one_pass(estimator, f"{self.label}-gaussian")
-        runner, widening = self.thinned()
-        measured, notes = runner._measure(estimator, slot), [_SYMMETRY_NOTE] if self.samples._symmetries else []
-        if runner is not self:
-            cause = f"This estimator needs independent samples, so it got {len(runner.samples):,}, evenly spaced."
-            notes.append(remark("thinned", cause))
-        widened = (replace(each, stderr=each.stderr and each.stderr * widening) for each in measured.estimates)
-        return replace(measured, estimates=[each._noting(*notes) for each in widened])
-
-    def thinned(self) -> tuple["ScanRunner", float]:
-        """With samples far enough apart, if that leaves enough; and what errors must still be multiplied by."""
-        chain = self.checks and self.checks.autocorrelation
-        # Sorted rows look like a chain that never forgets, and thinning would only lose them.
-        if not chain or chain.n_effective < LEAST_EFFECTIVE:
-            return self, 1.0
-        fewest = max(LEAST_SAMPLES, _LEAST_ROWS_A_FEATURE * math.prod(self.samples.shape))
-        step = max(1, min(math.ceil(2 * chain.time), len(self.samples) // fewest))
-        samples = subset(self.samples, np.arange(0, len(self.samples), step))
-        runner = replace(self, samples=samples, checked_samples=samples, label=f"{self.label}-thinned", checks=None)
-        return runner, math.sqrt(max(1, 2 * chain.time / step))
+            self._in_one_pass(estimator, f"{self.label}-gaussian")
+        spaced = self.data.thinned()
+        runner = self if spaced is self.data else replace(self, data=spaced, label=f"{self.label}-thinned")
+        measured = runner._measure(estimator, slot)
+        notes = [*spaced.notes, *[_SYMMETRY_NOTE] * bool(spaced.samples._symmetries)]
+        return replace(
+            measured, estimates=[each._widened(spaced.widening)._noting(*notes) for each in measured.estimates]
+        )
 
     def _measure(self, estimator: Estimator, slot: int) -> Measured:
         name = f"{self.label}-gaussian" if estimator == Gaussian() else f"{self.label}{slot}"
         can = capabilities_of(estimator)
         if can.families and can.streams and not can.is_random:
-            by_cut = [[each] for each in self.in_one_pass(estimator, name)]
+            estimates = self._in_one_pass(estimator, name)
         else:
             run = self._whole_families if can.families else self._cut_by_cut
             by_cut = run(estimator, name, range(self.n_repeats if can.is_random else 1))
-        if not can.is_random and self.n_repeats > 1:
-            note = remark("ran-once", "Nothing in this estimator is random, so it ran once.")
-            by_cut = [[each._noting(note)] * self.n_repeats for (each,) in by_cut]
-        pooled = [pool(repeats, _MOST_FRESH_REPEATS if can.is_learned_bound else 1) for repeats in by_cut]
-        if "held_out_nll" not in pooled[0].details:
-            return Measured(estimator, self._flag_shortfalls(pooled) if can.is_learned_bound else pooled)
-        model, nll = getattr(estimator, "model", None), pooled[0].details["held_out_nll"]
-        name = SHARED_NETWORK if isinstance(estimator, Chain) else pooled[0].estimator
-        name = name if model is None else type(model).__name__
-        fit = ModelFit(name=name, held_out_nll=nll, nats=np.array([each.nats for each in pooled]))
-        return Measured(estimator, pooled, (fit,))
+            estimates = [pool(repeats, _MOST_FRESH_REPEATS if can.is_learned_bound else 1) for repeats in by_cut]
+        estimates = estimates if can.is_random else ran_once(estimates, self.n_repeats)
+        return Measured(
+            estimator, self._flag_shortfalls(estimates) if can.is_learned_bound else estimates, models_behind(estimates)
+        )
 
-    def in_one_pass(self, estimator: Any, name: str) -> Estimates:
-        # Release 0.1.0 saved notes without the kinds that `auto` goes by.
-        if (fit := self.checkpoint.get(name, Fit)) is None or has_kind(fit.estimates[0].notes, ""):
-            # An array that another estimator has needed is faster to read than a file or a field.
-            samples = self.held_samples() if "_array" in vars(self) else self.checked_samples
-            self.checkpoint.put(name, fit := _fit_family(estimator, samples, self.cuts, self.seed))
+    def _in_one_pass(self, estimator: Any, name: str) -> Estimates:
+        if (fit := self.checkpoint.get(name, Fit)) is None:
+            self.checkpoint.put(name, fit := _fit_family(estimator, self.data.checked, self.cuts, self.seed))
         return fit.estimates
-
-    @cached_property
-    def _array(self) -> Array:
-        return self.checked_samples.to_array()
-
-    def held_samples(self) -> Samples:
-        if self.samples.n_values > MOST_VALUES_HELD and "_array" not in vars(self):
-            return self.samples
-        return replace(self.samples, _read=as_samples(self._array)._read)
-
-    def modelled_samples(self) -> Samples:
-        """A chain's come in blocks, and without near copies, by which a model would fail to see itself overfit."""
-        samples = self.held_samples()
-        if not (chain := self.checks and self.checks.autocorrelation):
-            return samples
-        step = 1 if chain.n_effective < LEAST_EFFECTIVE else int(min(*chain.times.values(), len(samples) / 1000))
-        samples = subset(samples, np.arange(0, len(samples), step)) if step > 1 else samples
-        return replace(samples, _block=chain.block(len(samples), max(step, 1)))
 
     def _whole_families(self, estimator: Estimator, name: str, repeats: range) -> list[list[Estimate]]:
         def prepare() -> Callable[..., Fit]:
-            data = self.modelled_samples() if capabilities_of(estimator).streams else self._array
+            data = self.data.for_models if capabilities_of(estimator).streams else self.data.array
             return partial(_fit_family, estimator, data, self.cuts)
 
         tasks = {f"{name}-repeat{repeat}": (child_seed(self.seed, repeat),) for repeat in repeats}
@@ -154,14 +108,14 @@ class ScanRunner:
 
     def _cut_by_cut(self, estimator: Estimator, name: str, repeats: range) -> list[list[Estimate]]:
         def prepare() -> Callable[..., Fit]:
-            if capabilities_of(estimator).streams and self.samples.n_values > MOST_VALUES_HELD:
-                return partial(_fit_stream, estimator, self.samples)
-            return partial(_fit_cut, estimator, self._array)
+            if capabilities_of(estimator).streams and self.data.is_large:
+                return partial(_fit_stream, estimator, self.data.samples)
+            return partial(_fit_cut, estimator, self.data.array)
 
         # A cut's seed depends on its mask alone, so its value is the same whichever other cuts are scanned.
         tasks = {
             f"{name}-cut{index}-repeat{repeat}": (mask, child_seed(self.seed, repeat, zlib.crc32(mask.tobytes())))
-            for index, mask in enumerate(feature_masks(self.cuts, self.samples.shape))
+            for index, mask in enumerate(feature_masks(self.cuts, self.data.samples.shape))
             for repeat in repeats
         }
         fits = [fit.estimates[0] for fit in self._run(prepare, tasks, self.n_jobs, "Estimating each cut")]
@@ -190,7 +144,7 @@ class ScanRunner:
     def _flag_shortfalls(self, estimates: Estimates) -> Estimates:
         """A trained model that misses dependence gives no sign of it, so a Gaussian fit is the second opinion."""
         try:
-            references = self.in_one_pass(Gaussian(), f"{self.label}-gaussian")
+            references = self._in_one_pass(Gaussian(), f"{self.label}-gaussian")
         except InputError:
             cause = "There are too few samples for so many features: the model may have missed most of the MI."
             return [each._noting(failure("few-samples", cause)) for each in estimates]
@@ -220,7 +174,18 @@ def beside_gaussian(estimate: Estimate, reference: Estimate) -> Estimate:
     return replace(estimate, details={**estimate.details, "gaussian_nats": reference.nats})
 
 
-def pool(repeats: Estimates, most_fresh: int) -> Estimate:
+def models_behind(estimates: Estimates) -> tuple[ModelFit, ...]:
+    if (nll := estimates[0]._held_out_nll) is None:
+        return ()
+    return (ModelFit(name=estimates[0]._model, held_out_nll=nll, nats=np.array([each.nats for each in estimates])),)
+
+
+def ran_once(estimates: Estimates, n_repeats: int) -> Estimates:
+    note = remark("ran-once", "Nothing in this estimator is random, so it ran once.")
+    return [pool([each._noting(note)] * n_repeats) for each in estimates] if n_repeats > 1 else estimates
+
+
+def pool(repeats: Estimates, most_fresh: int = 1) -> Estimate:
     """Repeats share their samples, so the sampling error shrinks only while each is read on fresh ones."""
     first, count = repeats[0], len(repeats)
     if count == 1:
@@ -240,4 +205,6 @@ def pool(repeats: Estimates, most_fresh: int) -> Estimate:
         notes=tuple({note.kind or note: note for each in repeats for note in each.notes}.values()),
         reliable=all(each.reliable for each in repeats),
         details={**details, "spread_nats": spread},
+        _skew=float(np.mean([each._skew for each in repeats])),
+        _noise=first._noise and math.hypot(first._noise, spread / math.sqrt(count)),
     )

@@ -1,56 +1,46 @@
 """`infocut.scan`."""
 
-import math
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
-from itertools import groupby
 from typing import Any, Literal
 
 import numpy as np
 
-from infocut import cuts as families
-from infocut.cuts import Cut, Cuts
-from infocut.data import (
-    Documents,
-    Periodic,
-    Samples,
-    Symmetries,
-    as_periodic,
-    as_samples,
-    fingerprint,
-    long_axes,
-    with_channels_last,
-)
+from infocut.cuts import Cuts
+from infocut.data import Periodic, Samples, Symmetries, fingerprint
 from infocut.estimators import KSG, BuiltIn, Estimator, find_estimator
-from infocut.fields import Field
+from infocut.fitting import FitSettings, effort_level
 from infocut.numerics.neighbours import require_quick_search
-from infocut.runtime import VERSION, Checkpoint, Estimate, Identity, Note, PathLike, active_client, find_device, remark
-from infocut.runtime.errors import InputError
-from infocut.runtime.limits import MAX_FEATURES, MAX_REPEATS, at_most, require_few_features
-from infocut.runtime.parallel import require_job_count
-from infocut.runtime.seeds import Seed, as_seed, child_seed
+from infocut.runtime import (
+    MAX_REPEATS,
+    Checkpoint,
+    Estimate,
+    Identity,
+    InputError,
+    Note,
+    PathLike,
+    Seed,
+    active_client,
+    as_seed,
+    at_most,
+    child_seed,
+    find_device,
+    require_job_count,
+    single_threaded,
+)
+from infocut.scaling._assembly import assemble
 from infocut.scaling._asymmetry import checked
-from infocut.scaling._auto import measure_auto
-from infocut.scaling._bonds import bond_bounds
+from infocut.scaling._auto import measure_auto, model_names
 from infocut.scaling._checks import SampleChecks
 from infocut.scaling._control import heed_control, shuffle_sites
-from infocut.scaling._curve import Overlay, ScalingCurve, name_apart, prefixed
-from infocut.scaling._heat import effort_level
-from infocut.scaling._law import judge, within_limits, without_bias
+from infocut.scaling._curve import ScalingCurve
+from infocut.scaling._data import ScanData
+from infocut.scaling._inputs import choose_cuts, open_samples
 from infocut.scaling._measure import Measured, ScanRunner
-from infocut.scaling._terms import fit_terms
+from infocut.scaling._migration import migrate_fits
 
-CUT_FAMILIES: dict[str, Callable[..., Cuts]] = {
-    "squares": families.squares,
-    "cubes": families.squares,
-    "rows": families.rows,
-    "columns": families.columns,
-    "prefixes": families.prefixes,
-}
 _ROWS_COMPARED = 10_000
-_BIAS_NOTE = remark("unbiased-law", "The law and the bonds come from the values less their bias, not from those shown.")
 
 
 def scan(
@@ -69,6 +59,7 @@ def scan(
     periodic: Periodic = False,
     symmetries: str | Iterable[str] = (),
     device: str = "cpu",
+    models: str | Iterable[str] | None = None,
 ) -> ScalingCurve:
     """Measure how MI grows across cuts of the data, and name the law that it follows.
 
@@ -84,10 +75,9 @@ def scan(
         "squares", "rows", "columns", "prefixes", a family from `infocut.cuts`, or a list of masks.
         "auto" is centred squares or cubes, and prefixes on a 1-D grid.
     estimator : str, estimator, or a list of them
-        "gaussian", "chain", "classifier", or a configured object from `infocut.estimators`. "auto" is the Gaussian
-        estimator if the data look Gaussian, and otherwise the best of several models by held-out likelihood.
-        Of a list, the first gives the curve, and the
-        others its `overlays`.
+        "gaussian", "chain", "classifier", or a configured object from `infocut.estimators`. "auto" is the curve of
+        `infocut.fit_density`: a Gaussian if the data look like one, and otherwise the best of several models by
+        held-out likelihood. Of a list, the first gives the curve, and the others its `overlays`.
     sizes : iterable of int, optional
         Which cuts of the family to scan.
     channel_axis : int, optional
@@ -97,8 +87,8 @@ def scan(
     rng : int, Generator or None
         The same data and seed give the same curve, whatever `n_jobs` is.
     n_jobs : int, optional
-        Processes for estimators that fit each cut apart, as in joblib: -1 is one a core. Under joblib's Dask back
-        end, fits go to the cluster.
+        How many fits run at once, as in joblib: -1 is one a core, which is the default for the models of "auto". With
+        1, training takes one thread. Under joblib's Dask back end, fits go to the cluster.
     control : bool
         Also scan the data with each site shuffled on its own, where the estimator must read 0.
     checkpoint : folder, optional
@@ -115,6 +105,8 @@ def scan(
     device : str
         Where the networks of "auto", and of estimators given by name, are trained: "cpu", or a PyTorch device such as
         "cuda".
+    models : str or list of str, optional
+        The models that "auto" may choose among, by the names that `ScalingCurve.models` shows.
 
     Examples
     --------
@@ -123,120 +115,122 @@ def scan(
     >>> curve.law.name
     'boundary'
     """
-    methods = _choose_estimators(estimator, str(device))
-    n_repeats, seed = at_most(n_repeats, "n_repeats", MAX_REPEATS), as_seed(rng)
-    require_job_count(n_jobs)
-    level = effort_level(effort)
-    samples = open_samples(data, channel_axis)
-    family = choose_cuts(cuts, samples, sizes, periodic)
-    if any(isinstance(method, KSG) for method in methods):
-        _require_searchable(samples)
-    group, symmetry_notes = None, list[Note]()
-    if symmetries:
-        group = Symmetries.declared(symmetries, family.shape, family.periodic, next(samples.batches()))
-        group, symmetry_notes = checked(group, samples)
-    samples = replace(samples, _symmetries=group)
-
-    checks = SampleChecks(samples, family)
-    identity = Identity(methods if checkpoint is not None else None)
-    settings = {
-        "data": "" if checkpoint is None else fingerprint(checks.samples),
-        "cuts": Identity([family.sizes, np.array([cut.mask for cut in family])]).text,
-        "estimator": identity.text,
-        "estimator contents": identity.digest,
-        "repeats": str(n_repeats),
-        "seed": str(seed),
-        "effort": "" if level == "standard" else level,
-        "periodic axes": str(family.periodic or ""),
-        "symmetries": ", ".join(group.names) if group else "",
-    }
-    store = Checkpoint(checkpoint, settings, assumed=() if identity.is_partial else ["estimator contents"])
-    with store.resumable():
-        runner = ScanRunner(samples, checks.samples, family, n_repeats, seed, n_jobs, store, "estimator", checks)
-        first, *others = [_measure(runner, each, slot, level, str(device)) for slot, each in enumerate(methods)]
-        estimates = first.estimates
-        controls: Sequence[Estimate] = ()
-        if control:
-            shuffled = shuffle_sites(samples, family.shape, child_seed(seed, 2**20))
-            runner = replace(runner, samples=shuffled, checked_samples=shuffled, label="control", checks=None)
-            controls = _measure(runner, first.estimator, 0, level, str(device)).estimates
-            estimates = heed_control(estimates, controls)
-
-    main, *overlays = name_apart(
-        [_as_curve(each, family, checks) for each in (estimates, *(o.estimates for o in others))]
+    methods = estimator if isinstance(estimator, list | tuple) else [estimator]
+    work = Scan(
+        data,
+        cuts,
+        sizes,
+        channel_axis,
+        periodic,
+        symmetries,
+        methods,
+        models,
+        effort,
+        device,
+        n_repeats,
+        rng,
+        n_jobs,
+        checkpoint,
     )
-    biases = main.nats - np.array([without_bias(estimate) for estimate in estimates], dtype=np.float64)
-    assured = np.fmax((main.nats if main.low is None else main.low) - biases, 0)
-    shared_details = [name for name in estimates[0].details if all(name in each.details for each in estimates)]
-    shared_details = [name for name in shared_details if name not in ("low_nats", "high_nats")]
-    other_notes = (prefixed(f"The {each.estimator} curve", note) for each in overlays for note in each.notes)
-    names = ["auto" if each.estimator is None else repr(each.estimator) for each in (first, *others)]
-    return ScalingCurve(
-        sizes=family.sizes,
-        volumes=family.volumes,
-        boundaries=family.boundaries,
-        nats=main.nats,
-        stderr=main.stderr,
-        low=main.low,
-        high=main.high,
-        reliable=main.reliable,
-        exact_nats=None if samples._truth is None or samples._has_channels else samples._truth(family),
-        details={name: np.array([each.details[name] for each in estimates]) for name in shared_details},
-        law=main.law,
-        fit=None if main.law.name == "volume" else fit_terms(family, estimates, main.nats - biases, main.reliable),
-        autocorrelation=checks.autocorrelation,
-        bonds=bond_bounds(family, assured, first.on_own_cuts, is_empty=main.law.name == "none"),
-        models=first.models,
-        notes=(*symmetry_notes, *main.notes, *samples.notes, *checks.notes(), *other_notes, *store.notes()),
-        estimator=main.estimator,
-        cuts=family.kind,
-        shape=family.shape,
-        n_samples=samples.n_samples,
-        settings={
-            "source": samples.source,
-            "data": samples._call,
-            "estimator": names[0],
-            "effort": level if first.estimator is None else None,
+    controls: Sequence[Estimate] = ()
+    with work.running():
+        first, *others = [work.measure(each, slot) for slot, each in enumerate(work.methods)]
+        if control:
+            controls = work.control()
+            first = replace(first, estimates=heed_control(first.estimates, controls))
+    return assemble([first, *others], controls, work.runner.cuts, work.checks, work.notes(), work.recorded)
+
+
+class Scan:
+    """The checked arguments of `scan`, and the work that they ask for. Among the `methods`, None stands for "auto"."""
+
+    def __init__(
+        self,
+        data: Any,
+        cuts: Any,
+        sizes: Iterable[int] | None,
+        channel_axis: int | None,
+        periodic: Periodic,
+        symmetries: str | Iterable[str],
+        estimators: Sequence[Any],
+        models: str | Iterable[str] | None,
+        effort: str,
+        device: str,
+        n_repeats: int,
+        rng: Seed,
+        n_jobs: int | None,
+        checkpoint: PathLike | None,
+    ) -> None:
+        self.methods = _choose_estimators(estimators, str(device))
+        n_repeats = at_most(n_repeats, "n_repeats", MAX_REPEATS)
+        seed = as_seed(rng)
+        level = effort_level(effort)
+        require_job_count(n_jobs)
+        if (names := model_names(models)) and None not in self.methods:
+            raise InputError('A choice of models is for the estimator "auto". Leave one of the two out.')
+        samples = open_samples(data, channel_axis)
+        family = choose_cuts(cuts, samples, sizes, periodic)
+        if any(isinstance(method, KSG) for method in self.methods):
+            _require_searchable(samples)
+        group = None
+        self._notes: list[Note] = []
+        if symmetries:
+            group = Symmetries.declared(symmetries, family.shape, family.periodic, next(samples.batches()))
+            group, self._notes = checked(group, samples)
+        samples = replace(samples, _symmetries=group)
+        self.checks = SampleChecks(samples, family.shape, is_periodic=any(family.periodic))
+        self.recorded: dict[str, Any] = {
+            "effort": level if self.methods[0] is None else None,
+            "models": ", ".join(names) or None,
             "device": None if device == "cpu" else str(device),
-            "overlays": ", ".join(names[1:]) or None,
             "channel_axis": None if channel_axis is None else int(channel_axis),
             "periodic": list(family.periodic) or None,
-            "symmetries": settings["symmetries"] or None,
-            "values": math.prod(samples.shape),
+            "symmetries": ", ".join(group.names) if group else None,
             "n_repeats": n_repeats,
             "rng": seed,
-            "version": VERSION,
-        },
-        preview=checks.preview(family),
-        overlays=tuple(overlays),
-        control=_as_curve(controls, family, checks) if control else None,
-        two_point=checks.two_point(),
-    )
+        }
+        identity = Identity(self.methods if checkpoint is not None else None)
+        claim = {
+            "data": "" if checkpoint is None else fingerprint(self.checks.samples),
+            "cuts": Identity([family.sizes, np.array([cut.mask for cut in family])]).text,
+            "estimator": identity.text,
+            "estimator contents": identity.digest,
+            "repeats": str(n_repeats),
+            "seed": str(seed),
+            "effort": "" if level == "standard" else level,
+            "periodic axes": str(family.periodic or ""),
+            **{name: self.recorded[name] or "" for name in ("symmetries", "models")},
+        }
+        store = Checkpoint(checkpoint, claim, assumed=() if identity.is_partial else ["estimator contents"])
+        migrate_fits(store)
+        self.runner = ScanRunner(ScanData(samples, self.checks), family, n_repeats, seed, n_jobs, store, "estimator")
+        wraps = tuple(flag for flag, length in zip(family.periodic, family.shape, strict=False) if length > 1)
+        self._settings = FitSettings(level, seed, str(device), n_jobs, wraps, names)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with self.runner.checkpoint.resumable(), single_threaded(self.runner.n_jobs == 1):
+            yield
+
+    def measure(
+        self, estimator: Estimator | None, slot: int, runner: ScanRunner | None = None, *, keeps_fit: bool = False
+    ) -> Measured:
+        if estimator is not None:
+            return (runner or self.runner).measure(estimator, slot)
+        is_main = slot == 0 and runner is None
+        return measure_auto(runner or self.runner, slot, self._settings, judges_networks=is_main, keeps_fit=keeps_fit)
+
+    def control(self) -> Sequence[Estimate]:
+        """The first estimator's values once each site is shuffled on its own."""
+        runner = self.runner
+        shuffled = shuffle_sites(runner.data.samples, runner.cuts.shape, child_seed(runner.seed, 2**20))
+        return self.measure(self.methods[0], 0, replace(runner, data=ScanData(shuffled), label="control")).estimates
+
+    def notes(self) -> tuple[Note, ...]:
+        return (*self._notes, *self.runner.checkpoint.notes())
 
 
-def open_samples(data: Any, channel_axis: int | None) -> Samples:
-    if isinstance(data, str | os.PathLike):
-        raise InputError("data must be samples, not a path. Open files with infocut.io.read_samples.")
-    if isinstance(data, Documents):
-        raise InputError("data must be samples, not a sequence. Pass it to infocut.scan_sequence.")
-    if isinstance(data, Field):
-        raise InputError("data must be samples, not a field. Pass field.stream(70_000), for example.")
-    samples = as_samples(data)
-    if channel_axis is not None:
-        samples = with_channels_last(samples, channel_axis)
-    require_few_features(math.prod(samples.shape), samples.source, MAX_FEATURES)
-    return samples
-
-
-def _measure(runner: ScanRunner, estimator: Estimator | None, slot: int, effort: str, device: str) -> Measured:
-    if estimator is None:
-        return measure_auto(runner, slot, effort, device, judges_networks=slot == 0 and runner.label == "estimator")
-    return runner.measure(estimator, slot)
-
-
-def _choose_estimators(estimator: Any, device: str) -> list[Estimator | None]:
-    """None stands for "auto"."""
-    listed = estimator if isinstance(estimator, list | tuple) else [estimator]
+def _choose_estimators(listed: Sequence[Any], device: str) -> list[Estimator | None]:
     if not listed:
         raise InputError("The list of estimators is empty.")
     methods = [find_estimator(each, auto=None) for each in listed]
@@ -265,76 +259,3 @@ def _require_searchable(samples: Samples) -> None:
     # Samples that repeat may be labels, which need no search.
     if len({row.tobytes() for row in rows}) == len(rows):
         require_quick_search(len(samples), int((rows != rows[0]).any(axis=0).sum()))
-
-
-def _as_curve(estimates: Sequence[Estimate], cuts: Cuts, checks: SampleChecks) -> Overlay:
-    nats = np.array([estimate.nats for estimate in estimates], dtype=np.float64)
-    errors = [estimate.stderr for estimate in estimates]
-    stderr = None if None in errors else np.array(errors, dtype=np.float64)
-    reliable = np.array([estimate.reliable for estimate in estimates]) & np.isfinite(nats)
-    unbiased = np.array([without_bias(estimate) for estimate in estimates], dtype=np.float64)
-    bias_notes = [] if np.allclose(unbiased, nats, equal_nan=True) else [_BIAS_NOTE]
-    judged = partial(judge, cuts, reliable=reliable, is_uneven=checks.is_uneven())
-    if "low_nats" in estimates[0].details:
-        names = ("low_nats", "high_nats", "noise_stderr")
-        low, high, noise = (np.array([each.details[name] for each in estimates]) for name in names)
-        law = within_limits(judged(nats, noise), judged(low, noise), judged(high, noise))
-    else:
-        low, high, law = None, None, judged(unbiased, stderr)
-    return Overlay(
-        estimator=estimates[0].estimator,
-        nats=nats,
-        stderr=stderr,
-        low=low,
-        high=high,
-        reliable=reliable,
-        law=law,
-        notes=(*_gather_notes(estimates, cuts), *bias_notes),
-    )
-
-
-def choose_cuts(cuts: Any, samples: Samples, sizes: Iterable[int] | None, periodic: Periodic) -> Cuts:
-    grid = samples.shape[:-1] if samples._has_channels else samples.shape
-    periodic = [flag for flag, length in zip(as_periodic(periodic, grid), grid, strict=True) if length > 1] or False
-    if isinstance(cuts, str):
-        name = cuts.strip().lower()
-        if name == "auto":
-            name = "prefixes" if len(long_axes(grid)) == 1 else "squares"
-        if name not in CUT_FAMILIES:
-            raise InputError(f"There are no cuts named {cuts!r}. Choose from auto, {', '.join(CUT_FAMILIES)}.")
-        return CUT_FAMILIES[name](long_axes(grid) or grid, sizes, periodic=periodic)
-    if isinstance(cuts, list | tuple):
-        cuts = [cut.mask if isinstance(cut, Cut) else cut for cut in cuts]
-    family = cuts if isinstance(cuts, Cuts) else families.from_masks(cuts)
-    if long_axes(family.shape) != long_axes(grid):
-        raise InputError(
-            f"The cuts are of a grid of shape {family.shape}, but the data's grid is {grid}. "
-            "If an axis holds channels, name it as the channel axis."
-        )
-    wanted = set(family.sizes.tolist() if sizes is None else sizes)
-    if not wanted or not wanted <= set(family.sizes.tolist()):
-        raise InputError(f"sizes must be among those of the cuts given: {spell_sizes(family.sizes.tolist())}.")
-    return families.wrapped(replace(family, _members=tuple(cut for cut in family if cut.size in wanted)), periodic)
-
-
-def _gather_notes(estimates: Sequence[Estimate], cuts: Cuts) -> Iterator[Note]:
-    """One note for each cause, with the sizes that it is about unless that is all of them."""
-    groups: dict[tuple[Any, ...], dict[int, Note]] = {}
-    for index, estimate in enumerate(estimates):
-        for note in estimate.notes:
-            is_only_one = sum(other.kind == note.kind for other in estimate.notes) == 1
-            key = (note.kind, note.severity) if note.kind and is_only_one else (note,)
-            groups.setdefault(key, {})[index] = note
-    for notes in groups.values():
-        sizes, (first, *others) = cuts.sizes[list(notes)].tolist(), dict.fromkeys(notes.values())
-        place = f"At size{'s' if len(sizes) > 1 else ''} {spell_sizes(sizes)}"
-        if others:
-            yield prefixed(f"{place} (figures are for size {sizes[0]})", first)
-        else:
-            yield first if len(sizes) == len(cuts) else prefixed(place, first)
-
-
-def spell_sizes(sizes: Iterable[int]) -> str:
-    """Runs of sizes, such as "1-3, 8"."""
-    runs = ([size for _, size in run] for _, run in groupby(enumerate(sorted(set(sizes))), lambda p: p[1] - p[0]))
-    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)

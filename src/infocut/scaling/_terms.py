@@ -114,7 +114,7 @@ def _covariance(cuts: Cuts, estimates: Sequence[Estimate], used: Ints) -> Floats
     if len({len(each._batch_errors) for each in estimates}) > 1 or not estimates[0]._batch_errors:
         return error_correlation(np.array([cuts[i].mask.ravel() for i in used])) * np.outer(errors, errors)
     batches = np.array([each._batch_errors for each in estimates])
-    rest = np.sqrt(np.maximum(errors**2 - np.square([each.details["sampling_stderr"] for each in estimates]), 0))
+    rest = np.sqrt(np.maximum(errors**2 - np.square(batches).sum(axis=1), 0))
     return batches @ batches.T + (1 - _OWN_SHARE) * np.outer(rest, rest) + _OWN_SHARE * np.diag(rest**2)
 
 

@@ -7,10 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from infocut.data import Column, Ints, Observations, is_discrete, untied
-from infocut.estimators import CEILING_NOTE
 from infocut.measures import Auto, neighbour_count, run, swinging_side
 from infocut.numerics.tables import TableFit
-from infocut.runtime import InputError, Note, has_kind, warning
+from infocut.runtime import CEILING_NOTE, InputError, Note, has_kind, warning
 from infocut.selection import _flags, _sorted
 from infocut.selection._problem import Rows
 

@@ -19,7 +19,7 @@ from infocut.runtime import Estimate, InputError, Seed, require_few_features
 from infocut.runtime.notes import Note, failure, first_few, has_kind, remark, warning
 
 if TYPE_CHECKING:
-    from infocut.models import Basis
+    from infocut.models import Basis, Moments
 
 # Past this share of the smaller side, what is left after dropping shared features means little.
 _MOST_SHARED = 0.1
@@ -91,17 +91,17 @@ class Gaussian(BuiltIn):
         return replace(estimate, nats=math.inf, stderr=None, notes=(failure("ceiling", cause),), details={})
 
     def _estimate_masks(self, samples: Samples, masks: Bools, n_given: int = 0) -> tuple[Estimate, ...]:
-        from infocut.models import MultivariateNormal
+        from infocut.models import measure_moments
 
-        n_samples, n_features = samples.n_samples, masks.shape[1]
-        require_few_features(n_features, samples.source)
-        if n_samples < n_features + n_given + 2:
-            raise InputError(
-                f"A Gaussian fit of {n_features:,} features ({spell_shape(samples.shape)}) needs at least "
-                f"{n_features + n_given + 2:,} samples, and {samples.source} has {n_samples:,}. "
-                "Add samples, or crop to fewer features."
-            )
-        basis = MultivariateNormal().fit(normal_scores(samples) if self.copula else samples)._basis
+        require_gaussian_fit(samples, n_given)
+        return self._read(measure_moments(normal_scores(samples) if self.copula else samples), masks, n_given)
+
+    def _read(self, moments: "Moments", masks: Bools, n_given: int = 0) -> tuple[Estimate, ...]:
+        """Without a probe, the data are taken to be Gaussian."""
+        from infocut.models import choose_basis
+
+        basis = choose_basis(moments)
+        n_samples = moments.n_samples
         uncorrected, bias, variance, excess_error = np.zeros((4, len(masks)))
         departure, nll = None, 0.0
         if len(basis.kept):
@@ -112,26 +112,25 @@ class Gaussian(BuiltIn):
                 at = nest.members[split]
                 uncorrected[at], bias[at] = fit.uncorrected[split], fit.bias[split]
                 variance[at], excess_error[at] = fit.variance[split], fit.excess_error[split]
-            nll = _left_out_nll(basis, fit, n_samples)
-            departure = departure_from_gaussian(basis.probe, fit.distances, n_samples)
+            if len(basis.probe):
+                nll = _left_out_nll(basis, fit, n_samples)
+                departure = departure_from_gaussian(basis.probe, fit.distances, n_samples)
         stderr = np.sqrt(variance + excess_error if departure else variance)
         notes = self._notes(basis, departure, float(bias.max()))
 
         ceilings = entropy_ceilings(basis.probe) if departure else None
         nats = uncorrected - bias if self.bias_correction else uncorrected
-        estimates = (
-            self._result(
-                samples,
-                nats[i],
-                stderr[i],
-                *notes,
-                uncorrected_nats=uncorrected[i],
-                bias_nats=bias[i],
-                held_out_nll=nll,
+        estimates = []
+        for i, mask in enumerate(masks):
+            details = {"uncorrected_nats": uncorrected[i], "bias_nats": bias[i]} | (
+                {"held_out_nll": nll} if len(basis.probe) else {}
             )
-            for i in range(len(masks))
-        )
-        return tuple(_flag(each, mask, basis, ceilings) for each, mask in zip(estimates, masks, strict=True))
+            estimate = self._result(range(n_samples), nats[i], stderr[i], *notes, **details)
+            estimate = replace(
+                estimate, _bias=0.0 if self.bias_correction else bias[i], _model=self._name, _held_out_nll=nll
+            )
+            estimates.append(_flag(estimate, mask, basis, ceilings))
+        return tuple(estimates)
 
     def _notes(self, basis: "Basis", departure: str | None, largest_bias: float) -> list[Note]:
         notes = []
@@ -153,6 +152,17 @@ class Gaussian(BuiltIn):
             cause = f"Without the bias correction, chance alone adds up to {largest_bias:.2g} nats"
             notes.append(warning("uncorrected", f"{cause}, which the standard error leaves out."))
         return notes
+
+
+def require_gaussian_fit(samples: Samples, n_given: int = 0) -> None:
+    n_features = math.prod(samples.shape)
+    require_few_features(n_features, samples.source)
+    if len(samples) < n_features + n_given + 2:
+        raise InputError(
+            f"A Gaussian fit of {n_features:,} features ({spell_shape(samples.shape)}) needs at least "
+            f"{n_features + n_given + 2:,} samples, and {samples.source} has {len(samples):,}. "
+            "Add samples, or crop to fewer features."
+        )
 
 
 def _left_out_nll(basis: "Basis", fit: NestedFit, n_samples: int) -> float:

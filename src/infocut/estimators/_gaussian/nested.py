@@ -49,6 +49,11 @@ def fit_nested(basis: "Basis", nest: NestedCuts, n_samples: int) -> NestedFit:
     beyond_chance = (squared_correlations - inner * outer / dof) / (1 - (n_features - 1) / dof)
     variance = null_variance + np.clip(beyond_chance, 0, squared_correlations) / dof
 
+    uncorrected = prefix_information(forward, backward)[inner]
+    log_determinant = 2 * np.log(forward.diagonal()).sum()
+    if not len(basis.probe):
+        return NestedFit(uncorrected, bias, variance, 0 * variance, np.zeros(0), log_determinant)
+
     inside, whole = _distances(forward, basis.probe.take(nest.order, axis=1), inner)
     outside, _ = _distances(backward, basis.probe.take(nest.order[::-1], axis=1), outer)
     # Half of inside + outside - whole is a sample's influence on eq. 34.
@@ -57,7 +62,6 @@ def fit_nested(basis: "Basis", nest: NestedCuts, n_samples: int) -> NestedFit:
     fourth_powers = np.mean(whole**2 - inside**2 - outside**2, axis=0)
     excess_bias = (fourth_powers - 2 * inner * outer * dof / (n_samples + 1)) / (4 * n_samples)
     excess_error = np.maximum(excess_variance, 0) + excess_bias**2
-    uncorrected, log_determinant = prefix_information(forward, backward)[inner], 2 * np.log(forward.diagonal()).sum()
     return NestedFit(uncorrected, bias, variance, excess_error, whole[:, 0], log_determinant)
 
 

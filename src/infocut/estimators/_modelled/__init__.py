@@ -1,1 +1,1 @@
-"""The two ways from a fitted model to an MI: the chain rule, and exact marginals."""
+"""The estimators that wrap a fitted model, and the best fit of all, which a Gaussian may be."""

@@ -3,17 +3,13 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
-import numpy as np
-
-from infocut.data import Array, Bools, Floats
+from infocut.data import Bools
 from infocut.estimators._modelled.base import FromModel, require_model
-from infocut.estimators._modelled.holdout import Holdout, Midpoint, checked_logs
 from infocut.runtime import Estimate
 
 if TYPE_CHECKING:
+    from infocut.fitting import Question, Split
     from infocut.models import MarginalModel
-
-_MOST_SCORED = 2**16
 
 
 @dataclass(frozen=True)
@@ -30,6 +26,7 @@ class Marginals(FromModel):
 
     Examples
     --------
+    >>> import numpy as np
     >>> from infocut.models import MultivariateNormal
     >>> x, noise = np.random.default_rng(0).normal(size=(2, 10_000))
     >>> round(Marginals(MultivariateNormal()).estimate(x, 0.8 * x + 0.6 * noise).nats, 1)
@@ -44,17 +41,7 @@ class Marginals(FromModel):
 
         require_model(self.model, MarginalModel)
 
-    def _estimate(self, holdout: Holdout, masks: Bools, given: Bools, is_label: Bools | None) -> list[Estimate]:
-        model, rows = holdout.fit(self.model), holdout.scored(_MOST_SCORED)
-        parts = (pointwise_information(model, batch, masks, given) for batch in rows.batches)
-        terms, logs = map(np.hstack, zip(*parts, strict=True))
-        midpoint, nll = Midpoint.of(terms, rows.is_held_out, rows.groups), -logs[rows.is_compared].mean()
-        return self._read_out(model, holdout, masks, midpoint, np.zeros(len(masks)), held_out_nll=nll)
+    def _answer(self, question: "Question", split: "Split", is_label: Bools | None) -> list[Estimate]:
+        from infocut.fitting import ByMarginals, read
 
-
-def pointwise_information(model: "MarginalModel", rows: Array, masks: Bools, given: Bools) -> tuple[Floats, Floats]:
-    """ln p(a, b | given) / p(a | given) p(b | given), of shape (masks, rows), and each row's ln p."""
-    asked = np.vstack([masks | given, ~masks, np.ones_like(given), *([given] if given.any() else [])])
-    logs = checked_logs(model, "log_marginals", (len(asked), len(rows)), rows, asked)
-    inner, outer, wholes = np.split(logs, [len(masks), 2 * len(masks)])
-    return wholes.sum(axis=0) - inner - outer, wholes[0]
+        return [each.estimate for each in read(ByMarginals(self.model).fit(split, question), question, split)]

@@ -6,10 +6,8 @@ import numpy as np
 from scipy import linalg
 
 from infocut.data import Bools, Floats, Ints
-from infocut.models._gaussian.moments import Moments
+from infocut.models._gaussian.moments import RESIDUAL_SHARE, Moments
 
-# A feature is redundant when the others leave less than this share of its variance unexplained.
-RESIDUAL_SHARE = 1e-10
 # Smaller coefficients in a linear relation between standardised features are rounding error.
 _NEGLIGIBLE_COEFFICIENT = 1e-4
 
@@ -25,8 +23,9 @@ class Basis:
     correlation: Floats
     # The probe's kept features, standardised.
     probe: Floats
-    # Whether kept feature i takes part in redundant feature j.
-    builds: Bools
+    # What kept feature i adds to redundant feature j, both standardised; and the deviations of the latter.
+    coefficients: Floats
+    redundant_deviations: Floats
 
     def n_shared(self, inner: Bools) -> int:
         """How many redundant features are built from the other side of a cut, where MI is infinite.
@@ -34,7 +33,7 @@ class Basis:
         When there are none, leaving redundant features out changes neither side's information.
         """
         across = inner[self.kept][:, None] != inner[self.redundant]
-        return int((self.builds & across).any(axis=0).sum())
+        return int(((np.abs(self.coefficients) > _NEGLIGIBLE_COEFFICIENT) & across).any(axis=0).sum())
 
 
 def choose_basis(moments: Moments) -> Basis:
@@ -44,20 +43,20 @@ def choose_basis(moments: Moments) -> Basis:
     correlation = moments.scatter.take(varying, axis=0).take(varying, axis=1)
     correlation /= spread
     correlation /= spread[:, None]
-    independent, dependent, builds = _reveal_rank(correlation)
+    independent, dependent, coefficients = _reveal_rank(correlation)
     if len(dependent):
         correlation = correlation.take(independent, axis=0).take(independent, axis=1)
     kept = varying[independent]
-    deviations = spread[independent] / np.sqrt(moments.n_samples)
+    deviations, others = (spread[own] / np.sqrt(moments.n_samples) for own in (independent, dependent))
     probe = (moments.probe.take(kept, axis=1) - moments.mean[kept]) / deviations
     constant, redundant = np.flatnonzero(~varies), varying[dependent]
-    return Basis(kept, constant, redundant, moments.mean, deviations, correlation, probe, builds)
+    return Basis(kept, constant, redundant, moments.mean, deviations, correlation, probe, coefficients, others)
 
 
-def _reveal_rank(correlation: Floats) -> tuple[Ints, Ints, Bools]:
+def _reveal_rank(correlation: Floats) -> tuple[Ints, Ints, Floats]:
     n_features = len(correlation)
     if n_features == 0:
-        return np.arange(0), np.arange(0), np.zeros((0, 0), dtype=bool)
+        return np.arange(0), np.arange(0), np.zeros((0, 0))
     # A slight tilt decides between equal pivots, such as copies, so that rounding does not.
     tilt = np.linspace(1, 0.999, n_features)
     tilted = correlation * tilt
@@ -69,5 +68,6 @@ def _reveal_rank(correlation: Floats) -> tuple[Ints, Ints, Bools]:
         coefficients = linalg.solve_triangular(
             factor[:rank, :rank], factor[rank:, :rank].T, lower=True, trans="T", check_finite=False
         )
+        coefficients *= tilt[independent, None] / tilt[dependent]
     in_order = np.argsort(independent)
-    return independent[in_order], dependent, np.abs(coefficients[in_order]) > _NEGLIGIBLE_COEFFICIENT
+    return independent[in_order], dependent, coefficients[in_order]

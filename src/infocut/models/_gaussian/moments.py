@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 from scipy.linalg import blas
 
 from infocut.data import Array, Bools, Floats, RowPicker, Samples
-from infocut.runtime import InputError, progress_bar
+from infocut.runtime import InputError, progress_bar, require_few_features
 
+# A feature is redundant when the others leave less than this share of its variance unexplained.
+RESIDUAL_SHARE = 1e-10
 _PROBE_ROWS = 2048
 # Products of values in [-128, 127] summed over this many rows stay within float32's exact integers.
 _EXACT_ROWS = 1024
@@ -27,6 +29,25 @@ class Moments:
     # A few whole samples, on which the fit is checked.
     probe: Array
 
+    def of(self, kept: Bools, given: Bools) -> tuple["Moments", int]:
+        """Those of what no linear function of the `given` features explains in the `kept` ones, with no probe.
+
+        Also returns the rank of what is given.
+        """
+        scatter = self.scatter[np.ix_(kept, kept)]
+        given = given & (self.scatter.diagonal() > 0)
+        rank = 0
+        if given.any():
+            spreads = np.sqrt(self.scatter.diagonal()[given])
+            correlation = self.scatter[np.ix_(given, given)] / np.outer(spreads, spreads)
+            inverse, rank = linalg.pinvh(correlation, atol=RESIDUAL_SHARE, return_rank=True)
+            cross = self.scatter[np.ix_(kept, given)] / spreads
+            scatter = scatter - cross @ inverse @ cross.T
+            # Rounding error must not pass for a variable.
+            is_left = scatter.diagonal() > RESIDUAL_SHARE * self.scatter.diagonal()[kept]
+            scatter *= np.outer(is_left, is_left)
+        return Moments(self.n_samples, self.mean[kept], scatter, np.zeros((0, len(scatter)))), rank
+
 
 class _Sums(Protocol):
     def add(self, rows: Array) -> None: ...
@@ -35,6 +56,7 @@ class _Sums(Protocol):
 
 
 def measure_moments(samples: Samples) -> Moments:
+    require_few_features(math.prod(samples.shape), samples.source)
     picker = RowPicker(samples.n_samples, _PROBE_ROWS)
     sums = None
     with (

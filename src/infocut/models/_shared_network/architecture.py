@@ -45,7 +45,7 @@ _SEEN_VALUES = 2**24  # at effort 1, for all that is fitted before training
 
 
 class Architecture:
-    """All but the weights: a `Reader` and a `OrderLayout` for each order, and the weights' `shapes`."""
+    """All but the weights: a `Reader` and an `OrderLayout` for each order, and the weights' `shapes`."""
 
     def __init__(
         self,
@@ -56,8 +56,9 @@ class Architecture:
         periodic: Sequence[bool],
         effort: float,
         each: Map,
+        bins: Bins | None = None,
     ) -> None:
-        """`codes` are those of training rows, in a random order."""
+        """`codes` are those of training rows, in a random order. `bins` are an earlier network's, to keep."""
         self.coding = coding
         n_features = orders.shape[1]
         codes = codes[: 32 + int(_SEEN_VALUES * min(effort, 1) ** 0.5 / n_features)]
@@ -71,7 +72,7 @@ class Architecture:
 
         n_copies = min(_N_COPIES, size) * (coding.is_shared and n_labels > 2)
         n_others = n_copies + 3 * len(CUBICS) * has_numbers
-        self.bins = Bins(coding, codes, patches.sources[..., 0], _N_OUTPUTS - n_others)
+        self.bins = bins or Bins(coding, codes, patches.sources[..., 0], _N_OUTPUTS - n_others)
         waves = N_NUMBERS + np.arange(np.clip(self.bins.count - 1, 1, _LABEL_WAVES))
         reads = _reads(size, waves, has_numbers)
         summed = np.r_[RESIDUAL, SIZE, waves[:_SUMMED_WAVES]] if has_numbers else waves
@@ -88,11 +89,13 @@ class Architecture:
         slots = slots_of(grid, n_features // math.prod(grid), most_slots)
 
         sources, keys = patches.with_own_place()
-        is_used = np.zeros((keys.max() + 1, N_NUMBERS + len(waves)), bool)
+        self.has_row = np.zeros((keys.max() + 1, N_NUMBERS + len(waves)), bool)
         for column, channel in reads:
-            is_used[keys[..., column], channel] = True
-        key_rows = is_used.cumsum().reshape(is_used.shape) - 1
-        self.shapes = [(int(is_used.sum()), width), (1 + width, n_gates), (int(patches.patterns.max()) + 1, *readout)]
+            self.has_row[keys[..., column], channel] = True
+        key_rows = self.has_row.cumsum().reshape(self.has_row.shape) - 1
+        self.patterns = np.unique(patches.patterns)
+        patterns = self.patterns.searchsorted(patches.patterns)
+        self.shapes = [(int(self.has_row.sum()), width), (1 + width, n_gates), (len(self.patterns), *readout)]
         self.shapes += [(int(slots.max()) + 1, *shape) for shape in own]
 
         basis = self.bins.waves(len(waves))
@@ -100,7 +103,7 @@ class Architecture:
         self.readers = list(each(lambda own: Reader(coding, self.bins, codes, own, slots), patches.sources))
         self.layouts = []
         for k, order in enumerate(orders):
-            by_place = (each[order] for each in (sources[k], keys[k], patches.patterns[k], slots))
+            by_place = (each[order] for each in (sources[k], keys[k], patterns[k], slots))
             batch = self.readers[k].batch(codes[: 32 + 2**20 // n_features])
             sums = summed, *_standardisers(batch, basis, summed, slots)
             layout = OrderLayout(order, *by_place, reads, key_rows, basis, *sums, starts, self.bins.count, n_copies)  # type: ignore[call-arg]

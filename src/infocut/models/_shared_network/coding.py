@@ -40,6 +40,7 @@ class Coding:
         # Whether likelihoods are probabilities of levels, and not densities.
         self.has_levels = bool(len(pooled.levels))
         self.is_constant = (rows == rows[0]).all(axis=0)
+        self._constants = rows[0, self.is_constant]
         self.n_reordered = 0
         self._standardisers: tuple[Floats, Floats] | None = None
         if (is_alike and self.has_levels) or (n_features > MOST_SCALES and not is_mixed):
@@ -61,17 +62,19 @@ class Coding:
         is_real = np.array([each.is_real for each in self.scales])[self.scale_of]
         self.is_real = is_real & ~self.is_constant & (not self.has_levels)
         starts = np.cumsum([0, *map(len, self.scales)])
-        self._offsets = np.r_[starts[self.scale_of], starts[-1]].astype(np.int32)
+        self.offsets = np.r_[starts[self.scale_of], starts[-1]].astype(np.int32)
         self.scores = as_table([each.scores for each in self.scales])
         self.lower = as_table([each.lower for each in self.scales])
         self.upper = as_table([each.upper for each in self.scales])
         self.widths = as_table([each.upper - each.lower for each in self.scales])
         self.log_widths = as_table([each.log_widths() for each in self.scales])
         self.has_atoms = np.array([len(each.atoms) > 0 for each in self.scales])[self.scale_of] & ~self.is_constant
+        # Likelihoods are densities throughout.
+        self.is_density = not self.has_levels and not self.has_atoms.any()
 
     def codes(self, samples: Array) -> Array:
         n_levels = max(map(len, self.scales))
-        codes = np.zeros((len(samples), len(self._offsets)), np.min_scalar_type(n_levels - 1))
+        codes = np.zeros((len(samples), len(self.offsets)), np.min_scalar_type(n_levels - 1))
         for span, rows in self._blocks(samples):
             if self.is_shared:
                 codes[span, :-1] = self.scales[0].codes(rows)
@@ -80,9 +83,17 @@ class Coding:
                 codes[span, :-1] = np.array([each.codes(column) for each, column in columns], codes.dtype).T
         return codes
 
+    def values(self, codes: Array, generator: np.random.Generator) -> Floats:
+        """Flat rows that have these codes."""
+        rows = np.column_stack([self.scales[own].values(codes[:, j], generator) for j, own in enumerate(self.scale_of)])
+        if self._standardisers is not None:
+            rows = self._standardisers[0] + self._standardisers[1] * rows
+        rows[:, self.is_constant] = self._constants
+        return rows
+
     def levels(self, codes: Array) -> Array:
         """Shape (features + 1, rows)."""
-        return np.add(codes.T, self._offsets[:, None], dtype=np.int32, order="C", casting="unsafe")
+        return np.add(codes.T, self.offsets[:, None], dtype=np.int32, order="C", casting="unsafe")
 
     def log_units(self, samples: Array, codes: Array) -> Array:
         """Less these, the log-probabilities of the levels are those of the values, or their log-densities."""
@@ -94,13 +105,13 @@ class Coding:
             for j in np.flatnonzero((is_outer & self.is_real[None]).any(axis=0)):
                 logs[span, j] += self.scales[self.scale_of[j]].log_tails(rows[:, j])
             for index, scale in enumerate(self.scales):
-                if scale.labels is not None:
+                if not scale.is_ordered:
                     own = slice(None) if self.is_shared else index
-                    logs[span, own] -= _LOG_UNSEEN * (scale.labels[codes[span, :-1][:, own]] != rows[:, own])
+                    logs[span, own] -= _LOG_UNSEEN * (scale.points[codes[span, :-1][:, own]] != rows[:, own])
         return logs
 
     def _blocks(self, samples: Array) -> Iterator[tuple[slice, Array]]:
-        step = 1 + _VALUES_AT_ONCE // len(self._offsets)
+        step = 1 + _VALUES_AT_ONCE // len(self.offsets)
         for start in range(0, len(samples), step):
             yield slice(start, start + step), self._standardised(samples[start : start + step])
 

@@ -62,7 +62,7 @@ def _sum_into(out: Array, one: Array, other: Array) -> None:
 
 
 @inlined
-def _read(numbers: Array, bins: Array, basis: Array, channel: int, feature: int, out: Array, row: int) -> None:
+def read_channel(numbers: Array, bins: Array, basis: Array, channel: int, feature: int, out: Array, row: int) -> None:
     """Here and in its callers' loops, views of rows would cost more in counting references than the work does."""
     if channel < N_NUMBERS:
         for b in range(out.shape[1]):
@@ -191,7 +191,7 @@ def _likelihood(batch: Batch, layout: OrderLayout, place: int, outputs: Array, w
 
 
 @compiled
-def _first_layer(
+def first_layer(
     batch: Batch, layout: OrderLayout, w: Weights, place: int, patch: Array, first: Array, rows: Array
 ) -> None:
     """Fill `patch` with the inputs at a place, `first` with their weights, and `rows` with where those are kept."""
@@ -205,7 +205,7 @@ def _first_layer(
                 contrast = (numbers[SCORE, source, b] - numbers[PREDICTION, j, b]) * numbers[PRECISION, j, b]
                 patch[i, b] = clip(contrast, -MOST_CONTRAST, MOST_CONTRAST) * f(0.5)
         else:
-            _read(numbers, batch.bins, layout.basis, channel, source, patch, i)
+            read_channel(numbers, batch.bins, layout.basis, channel, source, patch, i)
         row = rows[i] = layout.key_rows[layout.keys[place, column], channel]
         for h in range(first.shape[1]):
             first[i, h] = shared[row, h]
@@ -254,7 +254,7 @@ def sweep(batch: Batch, layout: OrderLayout, w: Weights, g: Weights, visits: Arr
         if place == visits[0]:
             np.dot(w.own_embedding.reshape(-1, width).T, pooled.reshape(-1, n_rows), running)
         if place == visits[visit]:
-            _first_layer(batch, layout, w, place, patch, first, rows)
+            first_layer(batch, layout, w, place, patch, first, rows)
             np.dot(first.T, patch, spare)
             _add(spare[:N_CLASSES], running)
             _softmax(spare[:N_CLASSES], hidden, work[0], work[1])
@@ -304,7 +304,7 @@ def sweep(batch: Batch, layout: OrderLayout, w: Weights, g: Weights, visits: Arr
 
         for c in range(depth):
             centre, gain = layout.centres[c, j], layout.gains[c]
-            _read(batch.numbers, batch.bins, layout.basis, layout.summed[c], j, latest, c)
+            read_channel(batch.numbers, batch.bins, layout.basis, layout.summed[c], j, latest, c)
             for b in range(n_rows):
                 latest[c, b] = (latest[c, b] - centre) * gain
         _add(pooled[slot], latest)

@@ -32,13 +32,10 @@ class Levels:
     upper: Floats
     # The codes of values so common that they have a probability, and no density.
     atoms: Ints
-    # The values, if they have no order.
-    labels: Floats | None = None
+    # The one value that each code stands for, or NaN where it stands for a range.
+    points: Floats
+    is_ordered: bool = True
     is_real: bool = False
-
-    @property
-    def is_ordered(self) -> bool:
-        return self.labels is None
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -49,7 +46,7 @@ class Levels:
         levels = scale.levels
         if not scale.is_ordered or 0 < len(levels) <= 2:
             scores = np.linspace(-1, 1, len(levels))
-            return cls(_between(levels), scores, scores - 0.5, scores + 0.5, np.arange(len(levels)), labels=levels)
+            return cls(_between(levels), scores, scores - 0.5, scores + 0.5, np.arange(len(levels)), levels, False)
         values = np.sort(values).astype(np.float64)
         firsts = np.flatnonzero(np.r_[True, values[1:] > values[:-1]])
         common = values[firsts[np.diff(firsts, append=len(values)) > 4 + _ATOM_SHARE * len(values)]]
@@ -70,12 +67,28 @@ class Levels:
             thresholds = np.interp(edges, knot_scores, knots)
             scores = np.r_[edges[0] - step, edges] + step / 2
         ends = np.r_[-_OPEN_END, edges], np.r_[edges, _OPEN_END]
-        return cls(thresholds, scores, *ends, thresholds.searchsorted(common), is_real=not len(levels))
+        atoms = thresholds.searchsorted(common)
+        points = levels.copy() if len(levels) else np.full(REAL_LEVELS, np.nan)
+        points[atoms] = common
+        return cls(thresholds, scores, *ends, atoms, points, is_real=not len(levels))
 
     def codes(self, values: Array) -> Array:
         if values.dtype == np.uint8:
             return self.codes(np.arange(256)).take(values)
         return count_below(self.thresholds, values.astype(np.float64).ravel()).reshape(values.shape)
+
+    def codes_at(self, scores: Array) -> Ints:
+        """The levels whose stretches hold these scores."""
+        order = np.argsort(self.upper)
+        return order[self.upper[order[:-1]].searchsorted(scores)]
+
+    def values(self, codes: Ints, generator: np.random.Generator) -> Floats:
+        """A real value is drawn evenly from its level, and stays within the outer thresholds."""
+        points = self.points[codes]
+        if not self.is_real:
+            return points
+        spread = np.interp(codes - generator.random(codes.shape), np.arange(REAL_LEVELS - 1), self.thresholds)
+        return np.where(np.isnan(points), spread, points)
 
     def log_widths(self) -> Floats:
         """Of each level, in the units of the values. The outer ones have their tail's, and atoms have none."""

@@ -1,7 +1,8 @@
 """`SharedNetwork`."""
 
+import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -9,13 +10,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from infocut.data import Array, Floats, Ints, Periodic, Samples, Symmetries, as_periodic, as_samples, head
+from infocut.models._gaussian.copula import NormalScores
 from infocut.runtime import Note, Seed, as_seed, failure, progress_bar, warning
 
 if TYPE_CHECKING:
+    from infocut.models._shared_network.coding import Coding
     from infocut.models._shared_network.fitted import FittedNetwork
 
 _MOST_MERGED = 0.2
-# The held-out values on which another coding, or a Gaussian, is set beside the network.
+# The held-out values on which two codings are compared.
 _CHECKED_VALUES = 2**20
 # A real value whose level has a smaller entropy than this is all but fixed.
 _LEAST_ENTROPY = 2.3
@@ -60,6 +63,8 @@ class SharedNetwork:
     """
 
     streams: ClassVar[bool] = True
+    stops_early: ClassVar[bool] = True
+    learns_new_orders: ClassVar[bool] = True
     effort: float = 1.0
     labels: Any = None
     periodic: Periodic = False
@@ -69,58 +74,78 @@ class SharedNetwork:
     symmetries: Symmetries | None = field(default=None, init=False, repr=False)
 
     def fit(self, samples: Any, orders: Ints, *, rng: Seed = 0, held_out: Any = None) -> Self:
+        from infocut.models._shared_network.coding import Coding
+
         samples = as_samples(samples)
         n_checked = 1 + _CHECKED_VALUES // math.prod(samples.shape)
         checked = head(as_samples(samples if held_out is None else held_out), n_checked).to_array()
-        train = partial(self._train, samples, np.array(orders, np.int64), as_seed(rng))
-        fits = [train(may_reorder=True)]
+        self._shape = samples.shape
+        labels = samples._is_text or None if self.labels is None else self.labels
+
+        def train(may_reorder: bool) -> tuple["FittedNetwork", int]:
+            return self._train(samples, orders, rng, partial(Coding, labels=labels, may_reorder=may_reorder))
+
+        fits = [train(True)]
         if fits[0][0].network.coding.n_reordered:
             # Folding a scale also makes a shared spread look linear, and only the likelihood shows that it loses.
-            fits = sorted([*fits, train(may_reorder=False)], key=lambda fit: -fit[0].log_conditionals(checked).sum())
-        self._fitted, codes = fits[0]
-        self._find_limits(codes, checked)
+            fits = sorted([*fits, train(False)], key=lambda fit: -fit[0].log_conditionals(checked, self.device).sum())
+        self._fitted, n_coded = fits[0]
+        self._find_limits(n_coded, checked)
         return self
 
+    def in_new_orders(self, samples: Any, orders: Ints, *, share: float, rng: Seed = 0) -> Self:
+        """A copy that learns other orders from these weights, in a `share` of the steps that `fit` took."""
+        other = copy.copy(self)
+        other._fitted = self._train(as_samples(samples), orders, rng, lambda _: self._fitted.network.coding, share)[0]
+        return other
+
     def log_conditionals(self, samples: Any) -> Array:
-        return self._fitted.log_conditionals(np.asarray(samples))
+        return self._fitted.log_conditionals(np.asarray(samples), self.device)
 
-    def _scores(self, samples: Array) -> Array:
-        return self._fitted.scores(self._fitted.network.coding.codes(samples))
+    def sample(self, n_samples: int, *, rng: Seed = 0) -> Floats:
+        """Independent draws, in the first order."""
+        from infocut.models._shared_network.sampling import draw_codes
 
-    def _train(self, samples: Samples, orders: Ints, seed: int, *, may_reorder: bool) -> tuple["FittedNetwork", Array]:
-        """Also returns the codes of the first training rows."""
+        generator = np.random.default_rng(as_seed(rng))
+        codes = draw_codes(self._fitted, n_samples, generator)
+        return self._fitted.network.coding.values(codes, generator).reshape(n_samples, *self._shape)
+
+    def _train(
+        self, samples: Samples, orders: Ints, rng: Seed, code: Callable[[Array], "Coding"], share: float = 0
+    ) -> tuple["FittedNetwork", int]:
+        """With a `share`, it goes on from the last fit. Also returns the number of rows that `code` was given."""
         from infocut.models._shared_network.architecture import Architecture
-        from infocut.models._shared_network.coding import Coding
         from infocut.models._shared_network.engines import running_on
-        from infocut.models._shared_network.fitted import FittedNetwork
         from infocut.models._shared_network.rows import TrainingRows
         from infocut.models._shared_network.training import TrainingRun
 
-        generator = np.random.default_rng(seed)
-        labels = samples._is_text or None if self.labels is None else self.labels
-        code = partial(Coding, labels=labels, may_reorder=may_reorder)
+        generator = np.random.default_rng(as_seed(rng))
+        start = self._fitted if share else None
         grid, periodic = _grid(samples.shape, self.periodic)
         with running_on(self.device) as (engine, each):
             rows = TrainingRows(samples, code, self.symmetries, generator)
             with progress_bar("Fitting", 1) as advance:
-                network = Architecture(rows.coding, rows.first_codes, orders, grid, periodic, self.effort, each)
+                shape = np.array(orders, np.int64), grid, periodic, self.effort
+                network = Architecture(
+                    rows.coding, rows.first_codes, *shape, each, start.network.bins if start else None
+                )
                 training = TrainingRun(network, rows, engine, each, generator)
-                weights = training.run(training.count_steps(self.effort, self.n_epochs), advance)
-        return FittedNetwork(network, weights, self.device), rows.first_codes
+                n_steps = (
+                    math.ceil(share * start.n_steps) if start else training.count_steps(self.effort, self.n_epochs)
+                )
+                return training.run(n_steps, advance, start), len(rows.first_codes)
 
-    def _find_limits(self, codes: Array, checked: Array) -> None:
-        """What the coding costs: the least NLL of each feature, and the share of the MI that may be lost."""
+    def _find_limits(self, n_coded: int, checked: Array) -> None:
+        """Declare what the coding costs, as `Abilities` has it."""
         from infocut.models._shared_network.coding import MOST_SCALES
         from infocut.models._shared_network.unscramble import n_bins_for
 
         coding = self._fitted.network.coding
         bins = self._fitted.network.bins
-        checked = coding.codes(checked)
-        # Whether the logs are probabilities, densities, or neither throughout.
-        self._is_probability = coding.has_levels
-        self._is_density = not coding.has_levels and not coding.has_atoms.any()
-        units = coding.log_widths.take(coding.levels(checked)[:-1]).mean(axis=1) + coding.log_spreads
-        self._least_nll: Floats = np.where(coding.is_real & ~coding.has_atoms, units + _LEAST_ENTROPY, -np.inf)
+        self.gives_probabilities = coding.has_levels
+        self.gives_densities = coding.is_density
+        units = coding.log_widths.take(coding.levels(coding.codes(checked))[:-1]).mean(axis=1) + coding.log_spreads
+        self.least_nll: Floats = np.where(coding.is_real & ~coding.has_atoms, units + _LEAST_ENTROPY, -np.inf)
         self.notes: list[Note] = []
         if bins.merged_share > 0.01:
             cause = (
@@ -129,16 +154,15 @@ class SharedNetwork:
             )
             self.notes.append((failure if bins.merged_share > _MOST_MERGED else warning)("labels-merged", cause))
         # A bin that straddles a jump of the map loses its samples' information.
-        self._lost_share = 6 / n_bins_for(len(codes)) if coding.n_reordered else 0.0
+        self.lost_share = 6 / n_bins_for(n_coded) if coding.n_reordered else 0.0
         if coding.n_reordered:
             cause = (
                 f"The values of {coding.n_reordered:,} features were reordered in bins, since their dependence is not "
                 "monotone. Dependence finer than the bins is missed, so the MI reads a little low."
             )
             self.notes.append(warning("reordered", cause))
-        self._is_real = self._is_density and bool((coding.is_real | coding.is_constant).all())
-        may_be_linear = self._is_real and not coding.n_reordered and len(units) <= min(MOST_SCALES, len(codes) / 1.6)
-        self._is_linear = may_be_linear and self._fitted.linear_lead(codes, checked) > 0
+        is_real = coding.is_density and (coding.is_real | coding.is_constant).all() and not coding.n_reordered
+        self.normal_scores = NormalScores(coding) if is_real and len(units) <= min(MOST_SCALES, n_coded / 1.6) else None
 
 
 def _grid(shape: tuple[int, ...], periodic: Periodic) -> tuple[tuple[int, ...], Sequence[bool]]:

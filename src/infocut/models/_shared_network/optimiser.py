@@ -25,11 +25,19 @@ class Optimiser:
         self.gradients = [engine.load(network.zeros()) for _ in network.layouts]
         self._means = self.zeros()
         self._squares = self.zeros()
-        self._gains = [_RowGains(shape[1]) for shape in network.shapes[N_SHARED:]]
+        self.gains = [_RowGains(shape[1]) for shape in network.shapes[N_SHARED:]]
         first = network.zeros()
         first.patch[:] = generator.normal(0, 0.7 / math.sqrt(1 + len(network.layouts[0].reads)), first.patch.shape)
         first.gates[:] = generator.normal(0, 1 / math.sqrt(first.patch.shape[1]), first.gates.shape)
         self.weights[0].patch[:], self.weights[0].gates[:] = engine.load(first)[:2]
+
+    def resume(self, weights: list[Weights], gains: list[Array]) -> None:
+        """Start from these in place of random ones."""
+        for own, given in zip(self.weights, weights, strict=True):
+            for array, start in zip(own, self._engine.load(given), strict=True):
+                array[:] = start
+        for own_gains, values in zip(self.gains, gains, strict=True):
+            own_gains.values[: len(values)] = values[: len(own_gains.values)]
 
     def zeros(self) -> list[Any]:
         """Weights for each order, of which the shared arrays are the same objects."""
@@ -43,7 +51,7 @@ class Optimiser:
         step reaches its embedding.
         """
         slopes = []
-        for part, gains in enumerate(self._gains, N_SHARED):
+        for part, gains in enumerate(self.gains, N_SHARED):
             is_embedding = Weights._fields[part] == "own_embedding"
             slots = np.arange(self._network.shapes[part][0]) if is_embedding else visited
             rates = np.float32(pace * _OWN_RATE) * gains.values
@@ -61,7 +69,7 @@ class Optimiser:
 
     def step_gains(self, slopes: list[list[Array]], pace: float) -> None:
         """Given each order's slopes on rows that it has not learnt from. Without any, the gains stay as they are."""
-        for part, gains in enumerate(self._gains):
+        for part, gains in enumerate(self.gains):
             gains.factors[:] = 1
             if slopes:
                 gains.update(np.sum([own[part] for own in slopes], axis=0), pace)

@@ -28,7 +28,7 @@ _PLACES_AT_ONCE = 1024
 
 
 def log_likelihoods(batch: Any, layout: Any, w: Any, visits: Tensor) -> Tensor:
-    """Shape (visits, rows). The arguments are a `Batch`, a `OrderLayout` and `Weights` of tensors."""
+    """Shape (visits, rows). The arguments are a `Batch`, an `OrderLayout` and `Weights` of tensors."""
     features, slots, sources = (each[visits] for each in (layout.order, layout.slots, layout.sources))
     columns, channels = layout.reads.T
     inputs = _read(batch, layout, channels, sources[:, columns])

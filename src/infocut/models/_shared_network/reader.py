@@ -1,5 +1,7 @@
 """What the network reads of a batch, in one order."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -35,8 +37,9 @@ class Reader:
             scores = coding.scores.take(coding.levels(codes))
             self._means = _column(_slot_means(scores[:-1], slots), 0)
             scores -= self._means
-            self._slopes = _sparse(_regress(scores, sources, slots), sources)
-            scores -= self._slopes @ scores
+            self._sources = sources
+            self._slopes = _regress(scores, sources, slots)
+            scores -= _sparse(self._slopes, sources) @ scores
             self._fit_scales(np.abs(scores, out=scores), sources, slots)
 
     def _fit_scales(self, sizes: Array, sources: Ints, slots: Ints) -> None:
@@ -53,35 +56,55 @@ class Reader:
         around -= centres[:, None].astype(np.float32)
         slopes = _slot_means(around * sizes[:-1], slots) / (_slot_means(around**2, slots) + 1e-9)
         slopes = slopes.clip(0, usual / (centres + 1e-9))
-        self._scale_slopes = _sparse(weights * slopes[:, None], sources)
+        self._scale_slopes = weights * slopes[:, None]
         self._floors = _column(np.maximum(usual - slopes * centres, least), 1)
 
+    @cached_property
+    def _matrices(self) -> tuple[csr_array, csr_array]:
+        return _sparse(self._slopes, self._sources), _sparse(self._scale_slopes, self._sources)
+
     def batch(self, codes: Array) -> Batch:
-        coding = self._coding
-        levels = coding.levels(codes)
+        return self.open_batch(codes)[0]
+
+    def open_batch(self, codes: Array) -> tuple[Batch, Array]:
+        """Also the room in which `refresh` keeps each centred score and the size of each residual."""
+        levels = self._coding.levels(codes)
         numbers = np.empty((N_NUMBERS * self._has_numbers, *levels.shape), np.float32)
         stretches = np.empty((3 * self._has_numbers, *levels.shape), np.float32)
-        if self._has_numbers:
-            scores, predictions, precisions, log_scales, residuals, sizes = numbers
-            coding.scores.take(levels, out=scores)
-            predictions[:] = self._slopes @ (scores - self._means) + self._means
-            np.subtract(scores, predictions, out=residuals)
-            np.abs(residuals, out=sizes)
-            np.reciprocal(self._scale_slopes @ sizes + self._floors, out=precisions)
-            log_scales[:] = -np.log(precisions * self._units)
-            # The last term centres the logs of normal residuals.
-            sizes[:] = np.log(sizes / self._units + _SIZE_SHIFT) + 0.3
-            np.clip(residuals * precisions, -_MOST_RESIDUAL, _MOST_RESIDUAL, out=residuals)
-            for stretch, table in zip(stretches, (coding.lower, coding.upper, coding.widths), strict=True):
-                table.take(levels, out=stretch)
-            stretches[:2] -= predictions
-            stretches *= precisions
-            numbers[:, -1] = 0
-        bins = self._bins.numbers.take(levels)
-        within = self._bins.within.take(levels)
+        room = np.empty((2 * self._has_numbers, *levels.shape), np.float32)
+        batch = Batch(levels, np.empty_like(levels), np.empty(levels.shape, np.float32), numbers, stretches)
+        self.refresh(batch, room, slice(None))
+        numbers[:, -1] = 0
         # An absent source offers the lowest level to copy.
         levels[-1] = 0
-        return Batch(levels, bins, within, numbers, stretches)
+        return batch, room
+
+    def refresh(self, batch: Batch, room: Array, some: slice) -> None:
+        """Work out what follows from the levels of some features."""
+        coding = self._coding
+        levels = batch.levels[some]
+        batch.bins[some] = self._bins.numbers.take(levels)
+        batch.within[some] = self._bins.within.take(levels)
+        if not self._has_numbers:
+            return
+        scores, predictions, precisions, log_scales, residuals, log_sizes = batch.numbers[:, some]
+        centred, sizes = room
+        slopes, scale_slopes = self._matrices
+        coding.scores.take(levels, out=scores)
+        np.subtract(scores, self._means[some], out=centred[some])
+        predictions[:] = slopes[some] @ centred + self._means[some]
+        np.subtract(scores, predictions, out=residuals)
+        np.abs(residuals, out=sizes[some])
+        np.reciprocal(scale_slopes[some] @ sizes + self._floors[some], out=precisions)
+        log_scales[:] = -np.log(precisions * self._units[some])
+        # The last term centres the logs of normal residuals.
+        log_sizes[:] = np.log(sizes[some] / self._units[some] + _SIZE_SHIFT) + 0.3
+        np.clip(residuals * precisions, -_MOST_RESIDUAL, _MOST_RESIDUAL, out=residuals)
+        stretches = batch.stretches[:, some]
+        for stretch, table in zip(stretches, (coding.lower, coding.upper, coding.widths), strict=True):
+            table.take(levels, out=stretch)
+        stretches[:2] -= predictions
+        stretches *= precisions
 
 
 def _column(values: Array, absent: float) -> Array:

@@ -11,8 +11,10 @@ from infocut.data import Array
 from infocut.models._shared_network.architecture import Architecture
 from infocut.models._shared_network.arrays import N_SHARED, Batch, Weights
 from infocut.models._shared_network.engines import Map
+from infocut.models._shared_network.fitted import FittedNetwork
 from infocut.models._shared_network.optimiser import Optimiser
 from infocut.models._shared_network.rows import TrainingRows
+from infocut.models._shared_network.transfer import carried_over
 
 # Tuned with the network's sizes.
 _WORK = 1.6e10  # at effort 1: the weights that one row meets, summed over the steps
@@ -66,10 +68,12 @@ class TrainingRun:
         n_steps = min(effort * _WORK / step_cost, _MAX_PASSES * self._steps_a_pass, _MAX_STEPS * effort)
         return max(int(n_steps), _WARM_STEPS, len(self._windows) // 2)
 
-    def run(self, n_steps: int, advance: Callable[[float], None]) -> list[Weights]:
-        """The weights of each order, as NumPy arrays."""
+    def run(self, n_steps: int, advance: Callable[[float], None], start: FittedNetwork | None = None) -> FittedNetwork:
+        """A run from a trained `start` has no fresh rows. So it keeps that run's gains, and is never stopped early."""
         n_passes = n_steps / self._steps_a_pass
-        aside = self._rows.set_aside(_CHECK_SHARE * (n_passes > 1), _MAX_CHECK_ROWS)
+        aside = self._rows.set_aside(_CHECK_SHARE * (n_passes > 1 and not start), _MAX_CHECK_ROWS)
+        if start:
+            self._optimiser.resume(carried_over(start, self._network), start.gains)
         feed = self._rows.batches(_BATCH)
         averages = self._optimiser.zeros() if len(aside) and n_passes > _CHECKED_PASSES else []
         interval = max(8, int(min(n_steps / _N_CHECKS, 2 * self._steps_a_pass)))
@@ -83,7 +87,7 @@ class TrainingRun:
             slopes = list(self._each(learn, self._orders))
             self._optimiser.step_shared(pace)
             # After one pass, only the rows set aside are fresh.
-            if step < self._steps_a_pass - len(aside) / _BATCH:
+            if not start and step < self._steps_a_pass - len(aside) / _BATCH:
                 self._optimiser.step_gains(slopes, pace)
             elif len(aside) and step % _PROBE_STEPS == 0:
                 probe = partial(self._probe, self._generators[0].permutation(aside)[:_BATCH])
@@ -102,7 +106,8 @@ class TrainingRun:
                 elif max(scores[-_PATIENCE:]) < max(scores):
                     advance(left / n_steps)
                     break
-        return best or self._unloaded(self._optimiser.weights)
+        weights = best or self._unloaded(self._optimiser.weights)
+        return FittedNetwork(self._network, weights, [each.values for each in self._optimiser.gains], step + 1)
 
     def _learn(self, codes: Array | None, pace: float, which: int) -> list[Array]:
         if codes is not None:

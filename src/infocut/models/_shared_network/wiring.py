@@ -22,8 +22,10 @@ class Patches:
     sources: Array
     # What weights each source meets: those of its place relative to the feature, or of its rank among the data's picks.
     keys: Array
-    # Which adjacent features are predecessors.
+    # A bit for each adjacent feature: whether it is a predecessor.
     patterns: Array
+    # The keys of the data's picks start here, whatever the orders are.
+    n_grid_keys: int
     is_on_grid: bool = True
 
     def with_own_place(self) -> tuple[Array, Array]:
@@ -34,7 +36,6 @@ class Patches:
     def follow(self, dependence: Dependence, orders: Ints, n_near: int) -> None:
         """Put first the predecessors that the data pick, for each feature whose `n_near` nearest do not serve."""
         features = np.arange(orders.shape[1])
-        first_key = self.keys.max() + 1
 
         def off_grid(some: Ints) -> tuple[Ints, Array, Array]:
             picks, gains = dependence.predictors(some, orders)
@@ -53,7 +54,7 @@ class Patches:
                 sources = self.sources[k, some[i]]
                 keys = self.keys[k, some[i]]
                 is_kept = ~np.isin(sources, own)
-                keys[:] = np.r_[first_key + np.arange(len(own)), keys[is_kept]][: len(keys)]
+                keys[:] = np.r_[self.n_grid_keys + np.arange(len(own)), keys[is_kept]][: len(keys)]
                 sources[:] = np.r_[own, sources[is_kept]][: len(sources)]
                 self.is_on_grid = False
 
@@ -101,5 +102,4 @@ def nearest(
             sources[i, taken, counts[taken]] = neighbours[taken]
             keys[i, taken, counts[taken]] = key * channels + channel[taken]
             counts[taken] += 1
-    patterns = np.unique(patterns, return_inverse=True)[1].reshape(patterns.shape)
-    return Patches(sources, keys, patterns)
+    return Patches(sources, keys, patterns, len(shifts) * channels**2)

@@ -9,7 +9,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from infocut.data import Array, Corpus, Ints, as_samples, head
-from infocut.models._protocols import AutoregressiveModel
+from infocut.models._born.sites import draw_levels
+from infocut.models._protocols import Abilities, AutoregressiveModel
 from infocut.models.sequences._counts import SmoothedCounts
 from infocut.models.sequences._protocols import SequenceLearner
 
@@ -67,6 +68,18 @@ class InOrders:
             own[:, order] = model.log_probabilities(codes[:, order])
         return logs
 
+    def sample(self, n_samples: int, *, rng: int = 0) -> Array:
+        """Each symbol in the first order is drawn from the scores of all the labels in its place."""
+        generator = np.random.default_rng(rng)
+        n_labels = len(self._labels)
+        codes = np.zeros((n_samples, self._orders.shape[1]), np.int32)
+        for rows in np.array_split(codes, min(n_samples, 1 + codes.size * n_labels // _MOST_TRAINED)):
+            for length in range(codes.shape[1]):
+                tried = np.c_[rows[:, :length].repeat(n_labels, axis=0), np.tile(np.arange(n_labels), len(rows))]
+                chances = np.exp(self._models[0].log_probabilities(tried.astype(np.int32))[:, -1])
+                rows[:, length] = draw_levels(chances.reshape(len(rows), -1), generator)
+        return self._labels[codes[:, np.argsort(self._orders[0])]]
+
     def _codes(self, rows: Array) -> Array:
         """Labels that training never met share the last code."""
         places = np.searchsorted(self._labels, rows).clip(max=len(self._labels) - 1)
@@ -81,7 +94,7 @@ class OfWindows:
 
     def fit(self, training: Corpus, held_out: Corpus, width: int, *, rng: int = 0) -> Self:
         rows, self._width, self.model = training.sample(width, _MOST_TRAINED), width, copy.deepcopy(self.model)
-        is_streamed = getattr(self.model, "streams", False)
+        is_streamed = Abilities.of(self.model).streams
         extra = {"held_out": as_samples(held_out.sample(width, _MOST_HELD_OUT))} if is_streamed else {}
         self.model.fit(as_samples(rows) if is_streamed else rows, np.arange(width)[None], rng=rng, **extra)
         self._filler = rows[0]

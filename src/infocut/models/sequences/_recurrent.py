@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -26,20 +27,34 @@ class RecurrentModel:
     device: str = "cpu"
 
     def fit(self, training: Corpus, held_out: Corpus, width: int, *, rng: int = 0) -> Self:
-        self._device = find_device(self.device)
-
-        from infocut.models.sequences._network import RecurrentNetwork
-
+        vars(self).pop("_network", None)
         self._ranks = None
         if training.n_labels:
             counts = np.bincount(training.flattened()[0], minlength=training.n_labels)
             self._ranks = np.argsort(np.argsort(-counts, kind="stable"))
         n_hidden = _N_HIDDEN * (1 + (training.n_labels > FEW_LEVELS)) * (1 + (self.effort > 1))
         width = min(width, _MOST_WIDTH)
+        self._arguments = training.n_labels, n_hidden, width, rng
+        self._weights: dict[str, Array] = {}
         with repeatable_fit(self._device):
-            self._network = RecurrentNetwork(training.n_labels, n_hidden, width, rng).to(self._device)
             self._train(training, held_out.sample(width, _CHECKED_SYMBOLS), np.random.default_rng(rng))
+        del self._network
         return self
+
+    @cached_property
+    def _device(self) -> Any:
+        return find_device(self.device)
+
+    @cached_property
+    def _network(self) -> Any:
+        """Built on use, so that a file need hold only the weights."""
+        import torch
+
+        from infocut.models.sequences._network import RecurrentNetwork
+
+        network = RecurrentNetwork(*self._arguments).to(self._device)
+        network.load_state_dict({name: torch.tensor(own) for name, own in self._weights.items()}, strict=False)
+        return network
 
     def log_probabilities(self, windows: Array) -> Array:
         import torch
@@ -63,7 +78,8 @@ class RecurrentModel:
         optimiser = torch.optim.Adam(self._network.parameters(), betas=(0.9, 0.99), fused=True)
         # PyTorch prepares its kernels anew for each shape, so there are only a few.
         widths = [width, *(each for each in (width // 2, width // 4, width // 8) if each >= 8)]
-        checks, best, best_score = {n_steps * (i + 1) // _N_CHECKS for i in range(_N_CHECKS)}, {}, -math.inf
+        checks = {n_steps * (i + 1) // _N_CHECKS for i in range(_N_CHECKS)}
+        best_score = -math.inf
         edges, lengths = np.cumsum(training.lengths), training.lengths
         with progress_bar("Training", n_steps) as advance:
             for step in range(1, n_steps + 1):
@@ -81,5 +97,5 @@ class RecurrentModel:
                     step in checks
                     and (score := self.log_probabilities(checked).mean() + step / n_steps * 0.01) > best_score
                 ):
-                    best, best_score = {k: v.clone() for k, v in self._network.state_dict().items()}, score
-        self._network.load_state_dict(best)
+                    self._weights = {name: own.cpu().numpy().copy() for name, own in self._network.state_dict().items()}
+                    best_score = score

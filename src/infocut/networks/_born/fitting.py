@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from infocut.data import Array
-from infocut.models import Blend, train_looped, train_tree
+from infocut.models import BornMixture, train_looped, train_tree
 from infocut.networks._born.blur import blurred, can_blur
 from infocut.networks._born.structures import LOOPED, SizedGraph, plans
 from infocut.networks._sites import Sites
@@ -22,7 +22,7 @@ class FittedNetworks:
     plans: list[SizedGraph]
     # For each plan: its `state`, `history` and `has_converged`.
     runs: list[Any]
-    blend: Blend
+    mixture: BornMixture
     # The width of the smoothed bootstrap, or 0 if the rows were taken as they are.
     blur: float = 0.0
 
@@ -43,7 +43,7 @@ class BornRecipe:
         # A few dozen held-out rows would stop training by chance.
         guide, codes = np.hsplit(codes, [_N_GUIDING_ROWS])
         fits.append(replace(self._fit_rows(replace(sites, codes=codes), held_out, generator, guide), blur=width))
-        return max(fits, key=lambda fit: fit.blend.log_probabilities(held_out).mean())
+        return max(fits, key=lambda fit: fit.mixture.log_probabilities(held_out).mean())
 
     def _fit_rows(
         self, sites: Sites, held_out: Array, generator: np.random.Generator, guide: Array | None = None
@@ -68,4 +68,4 @@ class BornRecipe:
             n_jobs = 1 if listed[0].name in LOOPED else -1
             with progress_bar("Training", len(tasks)) as advance:
                 runs = parallel_map(train_quietly, tasks, n_jobs=n_jobs, threads=True, may_leave=False)
-        return FittedNetworks(sites, listed, runs, Blend.fit([run.state for run in runs], held_out))
+        return FittedNetworks(sites, listed, runs, BornMixture.fit([run.state for run in runs], held_out))

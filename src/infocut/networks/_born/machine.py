@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from threadpoolctl import threadpool_limits
 
 from infocut.data import Array, Columns, Floats
-from infocut.models import Blend, TensorTree
+from infocut.models import BornMixture, TensorTree
 from infocut.networks._born.export import to_quimb
 from infocut.networks._born.fitting import BornRecipe
 from infocut.networks._born.saving import BornFile, weights_of
@@ -144,10 +144,10 @@ class BornMachine(DensityMixin, BaseEstimator):  # type: ignore[misc]
         # The matrices are too small to share among threads.
         with threadpool_limits(1):
             fit = recipe.fit(sites, codes[:, :n_held_out], generator)
-            return self._adopt(fit.blend, encoding, summarise(fit, codes, within, n_held_out, generator, settings))
+            return self._adopt(fit.mixture, encoding, summarise(fit, codes, within, n_held_out, generator, settings))
 
-    def _adopt(self, blend: Blend, encoding: Encoding, training: Training) -> Self:
-        self._blend, self.encoding_, self.training_ = blend, encoding, training
+    def _adopt(self, mixture: BornMixture, encoding: Encoding, training: Training) -> Self:
+        self._mixture, self.encoding_, self.training_ = mixture, encoding, training
         self.n_features_in_ = len(encoding.features)
         return self
 
@@ -176,7 +176,7 @@ class BornMachine(DensityMixin, BaseEstimator):  # type: ignore[misc]
     def _scores_and_notes(self, X: Any, *, refuses_unseen: bool = False) -> tuple[Floats, list[Note]]:
         encoding, columns = self.encoding_, self.encoding_._matched(X)
         codes = encoding._codes(columns, drops_unseen=not refuses_unseen)
-        logs = self._blend.log_probabilities(codes) + sum(own for _, own in encoding._within_bins(columns, codes))
+        logs = self._mixture.log_probabilities(codes) + sum(own for _, own in encoding._within_bins(columns, codes))
         notes = [note] if (note := encoding._outside(columns)) else []
         if not refuses_unseen and (is_unseen := ((codes < 0) & [~each.gaps for each in columns]).any(axis=0)).any():
             logs[is_unseen] = -np.inf
@@ -190,7 +190,7 @@ class BornMachine(DensityMixin, BaseEstimator):  # type: ignore[misc]
         columns, masks = grid_columns(X), np.asarray(masks, bool)
         codes = self.encoding_._codes(columns, drops_unseen=True)
         within = self.encoding_._within_bins(columns, codes)
-        return self._blend.log_marginals(codes, masks) + sum(np.outer(masks[:, j], logs) for j, logs in within)
+        return self._mixture.log_marginals(codes, masks) + sum(np.outer(masks[:, j], logs) for j, logs in within)
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -208,7 +208,7 @@ class BornMachine(DensityMixin, BaseEstimator):  # type: ignore[misc]
         require_memory(32.0 * n_samples * self.n_features_in_, f"Drawing {n_samples:,} samples", "Draw fewer at once.")
         unknown = np.full((self.n_features_in_, n_samples), MISSING, np.int16)
         generator = np.random.default_rng(as_seed(rng))
-        return self.encoding_._decoded(self._blend.completed(unknown, generator), generator)
+        return self.encoding_._decoded(self._mixture.completed(unknown, generator), generator)
 
     def fill(self, X: Any, *, how: Literal["draw", "mean", "mode"] = "draw", rng: Seed = 0) -> "Array | pl.DataFrame":
         """Fill each sample's missing (NaN, None or masked) features given its others, which are kept as they are.
@@ -230,11 +230,11 @@ class BornMachine(DensityMixin, BaseEstimator):  # type: ignore[misc]
         fills = {j: encoding.features[j].table[codes[j]] for j in features.tolist()}
         for part in np.split(rows, range(_ROWS_FILLED_AT_ONCE, len(rows), _ROWS_FILLED_AT_ONCE)) if fills else ():
             if how == "draw":
-                drawn = self._blend.completed(codes[:, part], generator)
+                drawn = self._mixture.completed(codes[:, part], generator)
                 values = {j: encoding._values(j, drawn[j], generator) for j in fills}
             else:
                 values = {
-                    j: encoding._summary(j, own, how) for j, own in self._blend.conditionals(codes[:, part]).items()
+                    j: encoding._summary(j, own, how) for j, own in self._mixture.conditionals(codes[:, part]).items()
                 }
             for j, own in values.items():
                 fills[j][part] = own
@@ -253,7 +253,7 @@ class BornMachine(DensityMixin, BaseEstimator):  # type: ignore[misc]
         An MPS in the given order is a ``MatrixProductState``, and anything else a ``TensorNetwork``.
         """
         check_is_fitted(self)
-        states = self._blend.states
+        states = self._mixture.states
         if (component is None and len(states) > 1) or (component or 0) not in range(len(states)):
             raise InputError(f"The model has {len(states)} networks. Give component, from 0 to {len(states) - 1}.")
         state: Any = states[component or 0]
@@ -264,7 +264,7 @@ class BornMachine(DensityMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         n_functions = self.training_.settings["levels"] or _N_FUNCTIONS
         header = SavedBornMachine(encoding=self.encoding_, training=self.training_, n_functions=n_functions)
-        save_model(path, header, weights_of(self._blend, self.encoding_))
+        save_model(path, header, weights_of(self._mixture, self.encoding_))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -279,4 +279,4 @@ class SavedBornMachine(BornFile):
         model.set_params(
             **{name: settings[name] for name in model.get_params().keys() & settings.keys() - {"structure"}}
         )
-        return model._adopt(self.blend(weights), self.encoding, self.training)
+        return model._adopt(self.mixture(weights), self.encoding, self.training)

@@ -8,7 +8,7 @@ import numpy as np
 
 from infocut import graphs
 from infocut.data import Array
-from infocut.models import Blend, BornState, LoopedState, TensorTree, plain_bases, tensor_shapes
+from infocut.models import BornMixture, BornState, LoopedState, TensorTree, plain_bases, tensor_shapes
 from infocut.networks._born.structures import DEFAULT_BONDS, LOOPED
 from infocut.networks._encoding import Encoding
 from infocut.networks._files import split_weights
@@ -16,9 +16,9 @@ from infocut.networks._results import Candidate, Training
 from infocut.runtime import Result
 
 
-def weights_of(blend: Blend, encoding: Encoding) -> list[Array]:
-    bases = [blend.states[0].bases[j] for j in encoding._real]
-    return [*(tensor for state in blend.states for tensor in state.tensors), *bases]
+def weights_of(mixture: BornMixture, encoding: Encoding) -> list[Array]:
+    bases = [mixture.states[0].bases[j] for j in encoding._real]
+    return [*(tensor for state in mixture.states for tensor in state.tensors), *bases]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -27,7 +27,7 @@ class BornFile(Result):
     training: Training
     n_functions: int = 0
 
-    def blend(self, weights: Array) -> Blend:
+    def mixture(self, weights: Array) -> BornMixture:
         encoding, training, kind = self.encoding, self.training, self.training.kind
         members: Any = training.members or [training]
         sizes = encoding._dimensions(self.n_functions)
@@ -49,7 +49,7 @@ class BornFile(Result):
             LoopedState(graph, encoding._grid, bases, own) if kind in LOOPED else TensorTree(trees[k], bases, own)
             for k, own in enumerate(tensors)
         ]
-        return Blend(states, np.array([member.weight for member in training.members] or [1.0]))
+        return BornMixture(states, np.array([member.weight for member in training.members] or [1.0]))
 
     def structure(self) -> Any:
         """An argument that trains the same network again."""

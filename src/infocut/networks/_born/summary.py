@@ -29,7 +29,7 @@ def summarise(
     settings: Mapping[str, Any],
 ) -> Training:
     """The held-out rows come first in `codes`. `within` is each row's ln p(values | their bins)."""
-    encoding, state, blend = fit.sites.encoding, fit.runs[0].state, fit.blend
+    encoding, state, mixture = fit.sites.encoding, fit.runs[0].state, fit.mixture
     is_tree = isinstance(state, TensorTree)
     trained = slice(n_held_out, n_held_out + (_MOST_SCORED if is_tree and codes.min() >= 0 else _MOST_SCORED_SLOWLY))
     judged = slice(n_held_out or None)
@@ -50,19 +50,19 @@ def summarise(
             nll=nll(run.state, judged if n_held_out else trained),
             history=offset + np.array(run.history),
         )
-        for plan, run, weight in zip(fit.plans, fit.runs, blend.weights, strict=True)
+        for plan, run, weight in zip(fit.plans, fit.runs, mixture.weights, strict=True)
     )
-    judged_nll = members[0].nll if len(members) == 1 else nll(blend, judged if n_held_out else trained)
+    judged_nll = members[0].nll if len(members) == 1 else nll(mixture, judged if n_held_out else trained)
     notes = [*encoding.notes, *_bond_notes(bonds, settings), *_training_notes(fit, codes, n_held_out)]
     if n_held_out and judged_nll > chow_liu + max(0.02 * (independent - chow_liu), 10 * len(codes) ** 0.5 / n_held_out):
         cause = f"A Chow-Liu tree does better, with a held-out NLL of {chow_liu:.4g}."
         notes.append(warning("beaten", cause, *_remedies(settings)))
-    examples = blend.completed(np.full((len(codes), _N_EXAMPLES), MISSING, np.int16), generator).T.astype(np.int64)
+    examples = mixture.completed(np.full((len(codes), _N_EXAMPLES), MISSING, np.int16), generator).T.astype(np.int64)
     words = [encoding._spelled(j, own, generator) for j, own in enumerate(examples.T) if encoding._has_words]
     return Training(
         **bonds,
         n_parameters=sum(member.n_parameters for member in members),
-        training_nll=nll(blend, trained) if n_held_out else judged_nll,
+        training_nll=nll(mixture, trained) if n_held_out else judged_nll,
         held_out_nll=judged_nll if n_held_out else None,
         independent_nll=independent,
         chow_liu_nll=chow_liu,

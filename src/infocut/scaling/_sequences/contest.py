@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from infocut.data import Array, Bools, Corpus, Floats, Ints
+from infocut.fitting import ModelFit
 from infocut.models.sequences import (
     BinnedCounts,
     LinearPredictor,
@@ -18,7 +19,6 @@ from infocut.models.sequences import (
     SmoothedCounts,
 )
 from infocut.runtime import child_seed, progress_bar
-from infocut.scaling._bands import ModelFit
 from infocut.scaling._sequences.averages import Control, mean_curve, widened
 from infocut.scaling._sequences.blocks import N_FOLDS, Blocks, CutPlan
 from infocut.scaling._sequences.choice import choose, context_edges

@@ -10,6 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from infocut.data import Excerpts, Ints, as_documents, take_excerpts
+from infocut.fitting import EFFORTS, effort_level
 from infocut.models import AutoregressiveModel
 from infocut.models.sequences import OfWindows, PretrainedModel, SequenceModel
 from infocut.runtime import (
@@ -27,7 +28,6 @@ from infocut.runtime import (
 )
 from infocut.scaling._bonds import BondBound, least_dimension
 from infocut.scaling._curve import Overlay, ScalingCurve, name_apart, prefixed
-from infocut.scaling._heat import EFFORTS, effort_level
 from infocut.scaling._law import Law
 from infocut.scaling._sequences import remarks
 from infocut.scaling._sequences.contest import COUNTS, RECURRENT, Contest, Reading

@@ -31,14 +31,14 @@ class BornState(Protocol):
 
 
 @dataclass(frozen=True)
-class Blend:
+class BornMixture:
     """p(x) = sum over k of w_k psi_k(x)^2. Its marginals are exact where those of its states are."""
 
     states: Sequence[BornState]
     weights: Floats
 
     @classmethod
-    def fit(cls, states: Sequence[BornState], held_out: Array) -> "Blend":
+    def fit(cls, states: Sequence[BornState], held_out: Array) -> "BornMixture":
         """With the weights that EM finds on samples that no state was trained on."""
         weights = np.full(len(states), 1 / len(states))
         if len(states) > 1 and held_out.size:

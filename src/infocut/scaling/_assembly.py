@@ -1,0 +1,115 @@
+"""From the estimates of each cut to a `ScalingCurve`."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from infocut.cuts import Cuts
+from infocut.runtime import VERSION, Estimate, Note, remark
+from infocut.scaling._bonds import bond_bounds
+from infocut.scaling._checks import SampleChecks
+from infocut.scaling._curve import Overlay, ScalingCurve, name_apart, prefixed
+from infocut.scaling._inputs import spell_sizes
+from infocut.scaling._law import judge, within_limits, without_bias
+from infocut.scaling._measure import Measured
+from infocut.scaling._terms import fit_terms
+
+_BIAS_NOTE = remark("unbiased-law", "The law and the bonds come from the values less their bias, not from those shown.")
+
+
+def assemble(
+    measured: Sequence[Measured],
+    controls: Sequence[Estimate],
+    cuts: Cuts,
+    checks: SampleChecks,
+    notes: Sequence[Note],
+    settings: Mapping[str, Any],
+) -> ScalingCurve:
+    """The first of `measured` gives the curve, and the others its overlays."""
+    first = measured[0]
+    estimates = first.estimates
+    samples = checks.samples
+    main, *overlays = name_apart([_as_overlay(each.estimates, cuts, checks) for each in measured])
+    biases = np.array([each._bias for each in estimates])
+    assured = np.fmax((main.nats if main.low is None else main.low) - biases, 0)
+    shared_details = [name for name in estimates[0].details if all(name in each.details for each in estimates)]
+    other_notes = (prefixed(f"The {each.estimator} curve", note) for each in overlays for note in each.notes)
+    names = ["auto" if each.estimator is None else repr(each.estimator) for each in measured]
+    return ScalingCurve(
+        sizes=cuts.sizes,
+        volumes=cuts.volumes,
+        boundaries=cuts.boundaries,
+        nats=main.nats,
+        stderr=main.stderr,
+        low=main.low,
+        high=main.high,
+        reliable=main.reliable,
+        exact_nats=None if samples._truth is None or samples._has_channels else samples._truth(cuts),
+        details={name: np.array([each.details[name] for each in estimates]) for name in shared_details},
+        law=main.law,
+        fit=None if main.law.name == "volume" else fit_terms(cuts, estimates, main.nats - biases, main.reliable),
+        autocorrelation=checks.autocorrelation,
+        bonds=bond_bounds(cuts, assured, first.on_own_cuts, is_empty=main.law.name == "none"),
+        models=first.models,
+        notes=(*notes, *main.notes, *samples.notes, *checks.notes(), *other_notes),
+        estimator=main.estimator,
+        cuts=cuts.kind,
+        shape=cuts.shape,
+        n_samples=samples.n_samples,
+        settings={
+            "source": samples.source,
+            "data": samples._call,
+            "estimator": names[0],
+            "overlays": ", ".join(names[1:]) or None,
+            "periodic": list(cuts.periodic) or None,
+            "values": math.prod(samples.shape),
+            **settings,
+            "version": VERSION,
+        },
+        preview=checks.preview(cuts),
+        overlays=tuple(overlays),
+        control=_as_overlay(controls, cuts, checks) if controls else None,
+        two_point=checks.two_point(),
+    )
+
+
+def _as_overlay(estimates: Sequence[Estimate], cuts: Cuts, checks: SampleChecks) -> Overlay:
+    values = [(each.nats, without_bias(each), each.stderr, each.low, each.high, each._noise) for each in estimates]
+    nats, unbiased, stderr, low, high, noise = (
+        None if None in column else np.array(column, np.float64) for column in zip(*values, strict=True)
+    )
+    assert nats is not None
+    reliable = np.array([estimate.reliable for estimate in estimates]) & np.isfinite(nats)
+    judged: Any = partial(judge, cuts, reliable=reliable, is_uneven=checks.is_uneven())
+    return Overlay(
+        estimator=estimates[0].estimator,
+        nats=nats,
+        stderr=stderr,
+        low=low,
+        high=high,
+        reliable=reliable,
+        law=judged(unbiased, stderr)
+        if noise is None
+        else within_limits(*(judged(own, noise) for own in (nats, low, high))),
+        notes=(*_gather_notes(estimates, cuts), *[_BIAS_NOTE] * any(abs(each._bias) > 1e-8 for each in estimates)),
+    )
+
+
+def _gather_notes(estimates: Sequence[Estimate], cuts: Cuts) -> Iterator[Note]:
+    """One note for each cause, with the sizes that it is about unless that is all of them."""
+    groups: dict[tuple[Any, ...], dict[int, Note]] = {}
+    for index, estimate in enumerate(estimates):
+        for note in estimate.notes:
+            is_only_one = sum(other.kind == note.kind for other in estimate.notes) == 1
+            key = (note.kind, note.severity) if note.kind and is_only_one else (note,)
+            groups.setdefault(key, {})[index] = note
+    for notes in groups.values():
+        sizes, (first, *others) = cuts.sizes[list(notes)].tolist(), dict.fromkeys(notes.values())
+        place = f"At size{'s' if len(sizes) > 1 else ''} {spell_sizes(sizes)}"
+        if others:
+            yield prefixed(f"{place} (figures are for size {sizes[0]})", first)
+        else:
+            yield first if len(sizes) == len(cuts) else prefixed(place, first)

@@ -1,0 +1,263 @@
+"""`infocut.fit_density`, and the `Density` that it returns."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from infocut.cuts import Cut, Cuts, feature_masks
+from infocut.data import (
+    Array,
+    Bools,
+    Floats,
+    Periodic,
+    Samples,
+    Symmetries,
+    as_numeric,
+    fingerprint,
+    long_axes,
+    spell_shape,
+)
+from infocut.estimators.best_fit import BestFit, GaussianFit
+from infocut.fitting import FitSettings, ModelChoice, ModelFit, Question, trial_classes
+from infocut.runtime import (
+    Estimate,
+    InputError,
+    Note,
+    PathLike,
+    Seed,
+    as_seed,
+    load_archive,
+    require_memory,
+    save_archive,
+    single_threaded,
+    whole_number,
+)
+from infocut.scaling._assembly import assemble
+from infocut.scaling._auto import LEAST_FITTED_SAMPLES
+from infocut.scaling._checks import SampleChecks
+from infocut.scaling._curve import ScalingCurve
+from infocut.scaling._data import ScanData
+from infocut.scaling._inputs import choose_cuts, open_samples
+from infocut.scaling._measure import Measured
+from infocut.scaling._scan import Scan
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Density:
+    """A distribution fitted to samples, which answers any question about their MI. `infocut.fit_density` makes one.
+
+    A region is a boolean mask of the grid, flat or shaped, or a list of flat site numbers. A question never changes
+    the density, so answers do not depend on the order of asking.
+
+    Questions are answered on the samples that it was fitted to. A file holds none of them, so a loaded density needs
+    them as `samples`, and splits them as it did before. Other samples get a note, and a value that reads a little low.
+
+    Attributes
+    ----------
+    models : tuple of ModelFit
+        Each model that was fitted, with its `name` and `held_out_nll`. The first gives the answers.
+    shape : tuple of int
+        The grid.
+    notes : tuple of str
+    """
+
+    shape: tuple[int, ...]
+    notes: tuple[Note, ...]
+    _fit: BestFit
+    # The answers to the fit's own question, and the assured MI across the networks' own cuts.
+    _estimates: list[Estimate]
+    _on_own_cuts: Floats | None
+    # Those that a curve records.
+    _settings: dict[str, Any]
+    # Of a sample, with any channels last.
+    _sample_shape: tuple[int, ...]
+    _dtype: str
+    _symmetries: Symmetries | None
+    _n_jobs: int | None
+    _data: ScanData | None
+    # A digest of the data, where they are not held.
+    _fingerprint: str = ""
+
+    @property
+    def models(self) -> tuple[ModelFit, ...]:
+        return self._fit.models
+
+    def __repr__(self) -> str:
+        best = self.models[0]
+        return f"Density({spell_shape(self.shape)} grid, {best.name}, held-out NLL {best.held_out_nll:.5g})"
+
+    def mutual_information(self, a: Any, b: Any = None, *, given: Any = None, samples: Any = None) -> Estimate:
+        """I(a; b | given), with its limits `low` and `high`. By default `b` is every site that is not in a or given."""
+        inner = self._region(a, "a")
+        known = self._region([] if given is None else given, "given")
+        outer = ~inner & ~known if b is None else self._region(b, "b")
+        if (np.sum([inner, outer, known], axis=0) > 1).any():
+            raise InputError("a, b and given overlap. A site can be in only one of them.")
+        if not (inner.any() and outer.any()):
+            raise InputError("a and b each need a site.")
+        data, is_own = self._open(samples)
+        assert data.checks
+        (estimate,) = self._answer(Question(inner[None], inner | outer, known), data, is_own)
+        return estimate._noting(*self.notes, *data.samples.notes, *data.checks.notes())
+
+    def curve(
+        self, cuts: str | Cuts | Any = "auto", *, sizes: Iterable[int] | None = None, samples: Any = None
+    ) -> ScalingCurve:
+        """The MI across a family of cuts, with its law and bonds. `cuts` and `sizes` are those of `infocut.scan`."""
+        data, is_own = self._open(samples)
+        assert data.checks
+        family = choose_cuts(cuts, data.samples, sizes, self._settings["periodic"] or False)
+        estimates = self._answer(Question.across(feature_masks(family, self._sample_shape)), data, is_own)
+        measured = Measured(None, estimates, self.models, on_own_cuts=self._on_own_cuts if is_own else None)
+        return assemble([measured], (), family, data.checks, self.notes, self._settings)
+
+    def score_samples(self, samples: Any) -> Floats:
+        """Each sample's ln p: a probability if the values have levels, and otherwise a density in their units."""
+        return np.concatenate([self._fit.score_samples(batch) for batch in self._samples(samples).batches()])
+
+    def sample(self, n: int, *, rng: Seed = 0) -> Array:
+        """Independent draws, shaped like the data."""
+        n = whole_number(n, "n")
+        require_memory(24.0 * n * math.prod(self._sample_shape), f"Drawing {n:,} samples", "Draw fewer at a time.")
+        draws = self._fit.sample(n, as_seed(rng)).reshape(n, *self._sample_shape)
+        if np.dtype(self._dtype).kind == "f" or np.array_equal(draws, draws.astype(self._dtype)):
+            draws = draws.astype(self._dtype)
+        return draws if (axis := self._settings["channel_axis"]) is None else np.moveaxis(draws, -1, axis)
+
+    def save(self, path: PathLike) -> None:
+        """Write an .npz file, whole or not at all, that holds no row of the data. `infocut.load` reads it back."""
+        save_archive(
+            path, replace(self, _fit=self._fit.without_rows(), _data=None, _n_jobs=None, _fingerprint=self._digest())
+        )
+
+    def _digest(self) -> str:
+        return fingerprint(self._data.samples) if self._data else self._fingerprint
+
+    def _region(self, region: Any, name: str) -> Bools:
+        """A mask of the features, in which a site's channels go together."""
+        n_sites = math.prod(self.shape)
+        listed = sorted(region) if isinstance(region, set | range) else region
+        values = as_numeric(listed.mask if isinstance(listed, Cut) else listed, name)
+        # As a list of sites, 0s and 1s for the whole grid would repeat themselves.
+        is_mask = values.dtype == bool or values.ndim > 1 or (values.size == n_sites and np.isin(values, (0, 1)).all())
+        if is_mask and long_axes(values.shape) in (long_axes(self.shape), (n_sites,)) and np.isin(values, (0, 1)).all():
+            mask = values.ravel().astype(bool)
+        elif not is_mask and np.isin(values, np.arange(n_sites)).all():
+            mask = np.isin(np.arange(n_sites), values)
+        else:
+            raise InputError(
+                f"{name} must be a boolean mask of the {spell_shape(self.shape)} grid, or a list of site numbers "
+                f"from 0 to {n_sites - 1:,}."
+            )
+        return mask.repeat(math.prod(self._sample_shape) // n_sites)
+
+    def _samples(self, given: Any) -> Samples:
+        is_arranged = isinstance(given, Samples) and given._has_channels
+        samples = open_samples(given, None if is_arranged else self._settings["channel_axis"])
+        if samples.shape != self._sample_shape:
+            raise InputError(
+                f"The density was fitted to samples of {spell_shape(self._sample_shape)}, and those of "
+                f"{samples.source} are {spell_shape(samples.shape)}."
+            )
+        return replace(
+            samples, _has_channels=math.prod(samples.shape) > math.prod(self.shape), _symmetries=self._symmetries
+        )
+
+    def _open(self, given: Any) -> tuple[ScanData, bool]:
+        """The data to answer on, and whether they are those that it was fitted to."""
+        if given is None:
+            if self._data is None:
+                raise InputError("A loaded density holds no data. Pass those that it was fitted to as samples=.")
+            return self._data, True
+        samples = self._samples(given)
+        if len(samples) < LEAST_FITTED_SAMPLES and fingerprint(samples) != self._digest():
+            raise InputError(f"An answer needs at least {LEAST_FITTED_SAMPLES} samples, and there are {len(samples)}.")
+        checks = SampleChecks(samples, self.shape, is_periodic=bool(self._settings["periodic"]))
+        return ScanData(samples, checks), fingerprint(checks.samples) == self._digest()
+
+    def _answer(self, question: Question, data: ScanData, is_own: bool) -> list[Estimate]:
+        if is_own and question == self._fit.question:
+            return self._estimates
+        with single_threaded(self._n_jobs == 1):
+            return self._fit.answer(
+                question, lambda: (self._data or data).for_models, None if is_own else data.for_models
+            )
+
+
+def load_density(path: PathLike) -> Density:
+    classes = [*trial_classes(), FitSettings, GaussianFit, ModelChoice, ModelFit, Question]
+    return load_archive(path, Density, classes)
+
+
+def fit_density(
+    data: Any,
+    *,
+    models: str | Iterable[str] | None = None,
+    effort: Literal["quick", "standard", "thorough"] = "standard",
+    periodic: Periodic = False,
+    symmetries: str | Iterable[str] = (),
+    channel_axis: int | None = None,
+    device: str = "cpu",
+    rng: Seed = 0,
+    n_jobs: int | None = None,
+    checkpoint: PathLike | None = None,
+    cuts: str | Cuts | Any = "auto",
+    sizes: Iterable[int] | None = None,
+) -> Density:
+    """Fit several models to the samples, and keep the one with the best held-out likelihood, to ask about any regions.
+
+    A model with exact marginals answers at once. The neural network answers at once across the cuts that it was fitted
+    for. For other regions it learns new orders from the weights that it has, in under a third of the fit's time.
+
+    Parameters
+    ----------
+    data, models, effort, periodic, symmetries, channel_axis, device, rng, n_jobs, checkpoint
+        Those of `infocut.scan`, which is this fit and then `Density.curve`.
+    cuts, sizes
+        The cuts that it is fitted for, on which its limits are also judged.
+
+    Examples
+    --------
+    >>> from infocut import fields
+    >>> density = fit_density(fields.neighbor(8, -0.4).sample(20_000))
+    >>> round(density.mutual_information([0, 1, 2, 3]).nats, 1)
+    0.1
+    >>> abs(density.mutual_information([0, 1, 2], [4, 5], given=[3]).nats) < 0.001
+    True
+    """
+    scan = Scan(
+        data,
+        cuts,
+        sizes,
+        channel_axis,
+        periodic,
+        symmetries,
+        ["auto"],
+        models,
+        effort,
+        device,
+        1,
+        rng,
+        n_jobs,
+        checkpoint,
+    )
+    with scan.running():
+        measured = scan.measure(None, 0, keeps_fit=True)
+    assert measured.fit
+    samples = scan.runner.data.samples
+    return Density(
+        scan.runner.cuts.shape,
+        scan.notes(),
+        measured.fit,
+        list(measured.estimates),
+        measured.on_own_cuts,
+        scan.recorded,
+        samples.shape,
+        next(samples.batches()).dtype.str,
+        samples._symmetries,
+        n_jobs,
+        scan.runner.data,
+    )
