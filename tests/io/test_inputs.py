@@ -15,7 +15,7 @@ from scipy.io import savemat
 
 import infocut
 from infocut import InputError
-from infocut.io import holds_table, input_path, read_samples
+from infocut.io import input_path, read_samples
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 IMAGES = np.random.default_rng(0).integers(256, size=(40, 3, 3), dtype=np.uint8)
@@ -60,7 +60,6 @@ def test_any_format_can_be_piped_in(name, pipe):
 def test_commands_read_standard_input(run, pipe):
     np.savetxt("a.csv", IMAGES.reshape(40, 9), "%d", ",", header=",".join("abcdefghi"), comments="")
     pipe(Path("a.csv").read_bytes())
-    assert holds_table("-")
     for command, *flags in (["scan", "--shape", "3x3", *SCAN], ["mi", "a", "b", *SCAN[:2], "--json"]):
         piped, named = (json.loads(run(command, path, *flags)[1]) for path in ("-", "a.csv"))
         assert piped["nats"] == named["nats"]

@@ -11,9 +11,10 @@ from scipy import stats
 from infocut import fields
 from infocut.models import SharedNetwork
 from infocut.models._shared_network import engines
-from infocut.models._shared_network.arrays import Adam, Weights
+from infocut.models._shared_network.arrays import Weights
 from infocut.models._shared_network.bins import _informative_bins
 from infocut.models._shared_network.kernels import count_below
+from infocut.numerics.adam import Adam
 
 
 def draw(shape, n_levels, n=300):
@@ -127,7 +128,7 @@ def test_a_step_of_the_kernels_equals_pytorchs():
     for device in ("cpu", "cpu:0"):
         with engines.running_on(device) as (engine, _), torch.device("meta"):
             state = engine.load(Adam(*start.copy()))
-            slopes = engine.descend(state, np.array([1, 4]), rates, factors, 0.3)
+            slopes = engine.descend(state, np.array([1, 4]), rates, factors, 0.3, 1e-3)
             results.append(np.r_[slopes, np.ravel(list(map(engine.unload, state)))])
     assert results[0] == pytest.approx(results[1], abs=1e-5)
     assert results[0][:3] == pytest.approx((start[0] * start[1])[[1, 4]].sum(axis=(0, 2)), rel=1e-5)

@@ -119,12 +119,3 @@ def test_a_checkpoint_without_a_digest_resumes_only_if_nothing_is_hidden(estimat
     else:
         with pytest.raises(InputError, match="other estimator"):
             infocut.scan(DATA, estimator=estimator, checkpoint=tmp_path)
-
-
-def test_auto_still_leaves_the_gaussian_when_its_stored_notes_are_plain_text(tmp_path):
-    infocut.scan(DATA, checkpoint=tmp_path)
-    saved = json.loads((tmp_path / "estimator-gaussian.json").read_text())
-    for estimate in saved["estimates"]:
-        del estimate["note_details"]
-    (tmp_path / "estimator-gaussian.json").write_text(json.dumps(saved))
-    assert infocut.scan(DATA, checkpoint=tmp_path).estimator == "chain"

@@ -64,4 +64,4 @@ from infocut.data.screening import (
     shares_continuous_column,
 )
 from infocut.data.symmetries import SYMMETRIES, Symmetries
-from infocut.data.variables import Variable, dense_ranks, equal_count_bins, joint_codes, untied
+from infocut.data.variables import Variable, dense_ranks, distinct_rows, equal_count_bins, joint_codes, level_of, untied

@@ -23,7 +23,7 @@ _ROWS_CHECKED = 2000
 
 def split_off(rows: Array, share: float = 0.2, most: float = math.inf, axis: int = 0) -> list[Array]:
     """Of rows in a random order: the first `share` of them to hold out, and the rest."""
-    return np.split(rows, [int(min(share * rows.shape[axis], most))], axis)
+    return np.split(rows, [math.ceil(min(share * rows.shape[axis], most))], axis)
 
 
 def read_weights(weights: Any, n_rows: int) -> Floats:

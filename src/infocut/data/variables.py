@@ -40,6 +40,19 @@ def joint_codes(columns: list[Ints], n_rows: int) -> Ints:
     return codes
 
 
+def distinct_rows(rows: Array) -> tuple[Ints, Ints]:
+    """The first row of each pattern, and each row's pattern."""
+    rows = np.pad(np.ascontiguousarray(rows), [(0, 0), (0, 1)])
+    return np.unique(rows.view(f"V{rows.strides[0]}").ravel(), return_index=True, return_inverse=True)[1:]
+
+
+def level_of(edges: Floats, values: Array) -> Array:
+    """How many of the rising `edges` lie below each value. Bytes are looked up, which is many times faster."""
+    if values.dtype == np.uint8:
+        return level_of(edges, np.arange(256)).take(values)
+    return edges.searchsorted(values).astype(np.int16 if len(edges) < 2**15 else np.int64)
+
+
 @dataclass(frozen=True, eq=False)
 class Variable:
     name: str

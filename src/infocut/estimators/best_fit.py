@@ -33,7 +33,7 @@ from infocut.runtime import Checkpoint, Estimate, Note, has_kind, remark
 _MOST_MIXED_FEATURES, _LEAST_MIXED_ROWS, _MOST_MIXED_ROWS = 128, 5000, 30_000
 # The held-out values on which a copula is set beside a network, and the rows in a block of scores.
 _COMPARED_VALUES, _SCORED_ROWS = 2**20, 8192
-_LINEAR_NOTE = remark("linear", "A linear model fits held-out samples better than networks, so the values are its own.")
+_LINEAR_NOTE = remark("linear", "A Gaussian copula predicts as well as any model, so the values are its own.")
 
 
 @dataclass(frozen=True)
@@ -136,16 +136,16 @@ def gaussian_copula(standings: list[Trial], split: Split, question: Question, no
     rows = head(split.held_out(), 1 + _COMPARED_VALUES // n_features).to_array()
     # It has seen these rows, and gains this much on them over the true Gaussian. On others it would lose as much.
     overfit = n_features * (n_features + 3) / (4 * len(samples))
-    lead = float(np.mean(fit.score_samples(rows) - best.model.score_samples(rows))) - overfit
+    gains = best.model.score_samples(rows) - fit.score_samples(rows) + overfit
     # A model that finds more, beyond noise, has seen something, even if that has not paid for its weights.
     pairs = zip(best.estimates, fit.estimates, strict=True)
     if (
-        lead < 0
+        is_clear_gain(gains, 2)
         or not fit.is_plausible
         or any(own.nats > linear.nats + 3 * (own.stderr or 0) or not linear.reliable for own, linear in pairs)
     ):
         return None
-    nll = best.nll - lead + overfit
+    nll = best.nll + float(gains.mean()) + overfit
     model = replace(fit.models[0], name="gaussian-copula", held_out_nll=nll)
     estimates = [
         replace(

@@ -49,7 +49,7 @@ class IndependenceTest(Result):
     Attributes
     ----------
     estimate : Estimate
-        What `mutual_information` gives for the same arguments.
+        What `mutual_information` gives for the same arguments, short of fitting a density to two long vectors.
     pvalue : float
         The share of resamples, counting the data as one, whose statistic is at least the data's.
     statistic : str

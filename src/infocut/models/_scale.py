@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from infocut.data import Array, Floats, has_few_levels
+from infocut.data import Array, Floats, has_few_levels, level_of
 
 _MOST_LEVELS, _VALUES_SEEN = 1024, 2**22
 
@@ -38,10 +38,7 @@ class Scale:
 
     def codes(self, samples: Array) -> Array:
         """Shape (n, features): the place of the nearest level."""
-        rows, between = np.reshape(samples, (len(samples), -1)), (self.levels[1:] + self.levels[:-1]) / 2
-        if rows.dtype == np.uint8:
-            return between.searchsorted(np.arange(256)).astype(np.int16).take(rows)
-        return between.searchsorted(rows).astype(np.int16)
+        return level_of((self.levels[1:] + self.levels[:-1]) / 2, np.reshape(samples, (len(samples), -1)))
 
     def values(self, codes: Array) -> Floats:
         return self.levels[codes]

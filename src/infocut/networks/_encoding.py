@@ -14,10 +14,9 @@ from infocut.data import (
     long_axes,
     spell_shape,
 )
-from infocut.networks._cells import DATES, as_numbers, cells_of, grid_columns
+from infocut.networks._cells import DATES, MOST_LEVELS, as_numbers, cells_of, grid_columns
 from infocut.networks._levels import (
     MISSING,
-    MOST_LEVELS,
     Feature,
     levels_of,
     own_feature,

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import entr
 
 from infocut.cuts import Cut
-from infocut.data import Array, Floats, as_numeric, require_finite
+from infocut.data import Array, Floats, as_numeric, distinct_rows, require_finite
 from infocut.networks._encoding import Encoding
 from infocut.runtime import Estimate, InputError, failure, whole_number
 
@@ -81,7 +81,7 @@ def sample_entanglement(data: Any, cut: Cut | Any, *, levels: int = 2) -> Estima
     inner, n_rows = np.asarray(cut.mask if isinstance(cut, Cut) else cut, dtype=bool).ravel(), codes.shape[1]
     if len(inner) != len(codes) or inner.all() or not inner.any():
         raise InputError(f"The cut must part the data's {len(codes):,} features in two.")
-    rows, columns = (_number_rows(codes[side].T) for side in (inner, ~inner))
+    rows, columns = (distinct_rows(codes[side].T)[1] for side in (inner, ~inner))
     state = sparse.csr_array((np.full(n_rows, 1 / n_rows), (rows, columns))).sqrt()
     # Samples that share neither side's pattern lie in separate blocks, most of which are a single row or column.
     blocks = connected_components(sparse.block_array([[None, state], [state.T, None]]), directed=False)[1]
@@ -102,8 +102,3 @@ def sample_entanglement(data: Any, cut: Cut | Any, *, levels: int = 2) -> Estima
         f"{math.log(n_rows):.2f} nats, and says little of the distribution that the samples came from."
     )
     return estimate._noting(failure("ceiling", cause)) if min(state.shape) > n_rows / 10 else estimate
-
-
-def _number_rows(rows: Array) -> Array:
-    rows = np.ascontiguousarray(rows)
-    return np.unique(rows.view(f"V{rows.strides[0]}").ravel(), return_inverse=True)[1]

@@ -1,6 +1,5 @@
 """One feature's levels: how they are chosen from its values, and which of them a value falls in."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,13 +10,13 @@ from infocut.data import (
     Columns,
     Floats,
     has_few_levels,
+    level_of,
 )
-from infocut.networks._cells import DATES, as_numbers, cells_of
+from infocut.networks._cells import DATES, MOST_LEVELS, as_fitted, as_numbers, categories_of, cells_of
 from infocut.networks._spread import Spread
 from infocut.runtime import InputError, Record
 
 MISSING = -1
-MOST_LEVELS = 256
 _DAY = 86_400_000
 # A flat array of this many columns from 0 to 255 is taken for images, and not for a table.
 _LEAST_PIXELS = 64
@@ -104,9 +103,7 @@ def own_feature(values: Array, gaps: Array, name: str, levels: int | None) -> Fe
     if not len(distinct):
         raise InputError(f"{name} has no values. Leave it out.")
     if values.dtype.kind == "U":
-        if len(distinct) > MOST_LEVELS:
-            raise InputError(f"{name} has {len(distinct):,} categories, past the limit of {MOST_LEVELS}. Merge some.")
-        return Feature(edges=np.zeros(0), values=np.zeros(0), categories=tuple(distinct.tolist()))
+        return Feature(edges=np.zeros(0), values=np.zeros(0), categories=categories_of(distinct, name))
     if _kept(distinct, levels):
         return _exact(distinct, is_exact=False)
     distinct, below = distinct.astype(np.float64), counts.cumsum()[:-1] / counts.sum()
@@ -163,30 +160,11 @@ def _as_bytes(array: Array, *, is_image: bool) -> Spread | None:
 def levels_of(feature: Feature, values: Array, gaps: Array, name: str, *, drops_unseen: bool) -> Array:
     if gaps.all():
         return np.zeros(len(values), dtype=np.int16)
-    if feature.is_date != (values.dtype == DATES):
-        raise InputError(f"{name} must hold dates if it did in fitting, and only then.")
-    values = as_numbers(values)
-    if feature.categories:
-        known, values = np.array(feature.categories), _respelled(values.astype(str), feature.categories)
-        codes = np.searchsorted(known, values).clip(max=len(known) - 1)
-    elif values.dtype.kind == "U":
-        raise InputError(f"{name} holds text, and held numbers in fitting.")
-    elif values.dtype == np.uint8:
-        known, codes = feature.values, np.searchsorted(feature.edges, np.arange(256)).astype(np.int16).take(values)
-    else:
-        known, codes = feature.values, np.searchsorted(feature.edges, values)
-    if (feature.categories or feature.is_exact) and (is_new := (known[codes] != values) & ~gaps).any():
+    numbers = as_fitted(values, name, feature.categories, is_date=feature.is_date)
+    codes = numbers if feature.categories else level_of(feature.edges, numbers)
+    is_new = codes < 0 if not feature.is_exact else feature.values[codes] != numbers
+    if (is_new := is_new & ~gaps).any():
         if not drops_unseen:
-            raise InputError(f"{name} holds {values[is_new][0].item()!r}, which was never seen in fitting.")
+            raise InputError(f"{name} holds {values[is_new].tolist()[0]!r}, which was never seen in fitting.")
         codes[is_new] = MISSING
     return codes
-
-
-def _respelled(labels: Array, known: tuple[str, ...]) -> Array:
-    """Another file may spell a label in another case."""
-    if np.isin(labels, known).all():
-        return labels
-    counts = Counter(map(str.lower, known))
-    spellings = {label.lower(): label for label in known if counts[label.lower()] == 1}
-    distinct, places = np.unique(labels, return_inverse=True)
-    return np.array([spellings.get(label.lower(), label) for label in distinct.tolist()])[places]

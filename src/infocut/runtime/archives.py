@@ -77,6 +77,8 @@ def load_archive(path: PathLike, kind: type, classes: Iterable[type]) -> Any:
                     built.append(known[name](items) if known[name] in (list, tuple) else known[name](*items))
                 else:
                     built.append(_instance(known[name], {key: found(own) for key, own in content.items()}))
+        if not isinstance(built[-1], kind):
+            raise TypeError(f"it holds no {kind.__name__}")
         return built[-1]
     except (InputError, MemoryError):
         raise

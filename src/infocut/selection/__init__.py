@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from infocut.runtime.lazy import on_first_use
 from infocut.selection._compatible import mutual_info_classif, mutual_info_regression
 from infocut.selection._greedy import CRITERIA, select_features
 from infocut.selection._matrix import MOST_MATRIX_COLUMNS, mutual_information_matrix
@@ -24,10 +25,5 @@ __all__ = [
     "rank_features",
     "select_features",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    # The selectors extend scikit-learn's classes, which take a second to import.
-    if name in ("MISelector", "MRMRSelector"):
-        return getattr(import_module("infocut.selection._selectors"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+# The selectors extend scikit-learn's classes, which take a second to import.
+__getattr__ = on_first_use(__name__, {"_selectors": ["MISelector", "MRMRSelector"]})

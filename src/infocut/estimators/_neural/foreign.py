@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from infocut.data import Array, Floats, Ints
+from infocut.data import Array, Floats, Ints, split_off
 from infocut.estimators._neural.readout import CriticValues, read_out
 
 _TEST_SHARE = 0.25
@@ -16,7 +16,7 @@ def fit_and_read_out(model: Any, x: Array, y: Array, seed: int) -> CriticValues:
     from sklearn.base import clone
 
     generator = np.random.default_rng(seed)
-    test, training = np.split(generator.permutation(len(x)), [round(_TEST_SHARE * len(x))])
+    test, training = split_off(generator.permutation(len(x)), _TEST_SHARE)
 
     def paired(rows: Ints, shift: int) -> Array:
         return np.hstack([x[rows], y[np.roll(rows, shift)]])

@@ -9,7 +9,7 @@ from typing import Literal
 
 from infocut.io._arrays.counts import is_counts
 from infocut.io._folders import list_files
-from infocut.io._formats import TABLE_FORMATS, storage_of
+from infocut.io._formats import storage_of
 from infocut.io._images import is_image_name
 from infocut.io._lattices import is_lattices
 from infocut.io._named import named_set
@@ -55,11 +55,6 @@ def holds_text(paths: Sequence[PathLike]) -> bool:
     """Whether the first is a text file, or a folder with some."""
     path = input_path(paths[0])
     return bool(sequence_files(path)[0]) if path.is_dir() else path.is_file() and format_of(path) in TEXT_FORMATS
-
-
-def holds_table(name: PathLike) -> bool:
-    path = input_path(name)
-    return path.is_file() and format_of(path) in TABLE_FORMATS
 
 
 def sequence_files(folder: Path) -> tuple[list[Path], list[Path]]:

@@ -6,27 +6,10 @@ A block's products stay in the cache between the outer product and the matrix pr
 import numpy as np
 
 from infocut.data import Array
-from infocut.models._scalar_kernels import compiled
+from infocut.numerics.scalar_kernels import compiled
+from infocut.numerics.tree_kernels import column_products, merge, outer
 
 B = 256
-
-
-@compiled
-def _outer(a: Array, b: Array, out: Array) -> None:
-    for i in range(len(a)):
-        for j in range(len(b)):
-            first, second, row = a[i], b[j], out[i * len(b) + j]
-            for k in range(B):
-                row[k] = first[k] * second[k]
-
-
-@compiled
-def _column_products(a: Array, b: Array, out: Array) -> None:
-    out[:] = 0
-    for i in range(len(a)):
-        first, second = a[i], b[i]
-        for k in range(B):
-            out[k] += first[k] * second[k]
 
 
 @compiled
@@ -48,16 +31,7 @@ def contract(matrix: Array, a: Array, b: Array, normalise: bool) -> Array:
     message = np.empty((len(a), len(matrix), B), np.float32)
     both, scales = np.empty((matrix.shape[1], B), np.float32), np.empty(B, np.float32)
     for block in range(len(a)):
-        _outer(a[block], b[block], both)
-        np.dot(matrix, both, message[block])
-        if normalise:
-            _column_products(message[block], message[block], scales)
-            for k in range(B):
-                scales[k] = np.float32(1) / np.sqrt(scales[k] + np.float32(1e-30))
-            for i in range(len(matrix)):
-                row = message[block, i]
-                for k in range(B):
-                    row[k] *= scales[k]
+        merge(matrix, a[block], b[block], both, message[block], scales, normalise)
     return message
 
 
@@ -67,9 +41,8 @@ def amplitudes(matrix: Array, a: Array, b: Array, c: Array) -> Array:
     psi = np.empty((len(a), B), np.float32)
     both, product = np.empty((matrix.shape[1], B), np.float32), np.empty((len(matrix), B), np.float32)
     for block in range(len(a)):
-        _outer(a[block], b[block], both)
-        np.dot(matrix, both, product)
-        _column_products(product, c[block], psi[block])
+        np.dot(matrix, outer(a[block], b[block], both), product)
+        column_products(product, c[block], psi[block])
     return psi
 
 
@@ -81,8 +54,8 @@ def weighted_sum(weights: Array, a: Array, b: Array, c: Array) -> Array:
     product = np.empty(total.shape, np.float32)
     flat, added = total.reshape(-1), product.reshape(-1)
     for block in range(len(a)):
-        _outer(a[block], b[block], both)
-        _outer(c[block], weights[block : block + 1], scaled)
+        outer(a[block], b[block], both)
+        outer(c[block], weights[block : block + 1], scaled)
         np.dot(scaled, both.T, product)
         for i in range(len(flat)):
             flat[i] += added[i]

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from infocut.data import Array, Bools, Floats
+from infocut.data import Array, Bools, Floats, distinct_rows
 from infocut.models._born.sites import Bases, draw_levels
 
 # Each weight is pulled towards an equal share by this many samples.
@@ -53,8 +53,12 @@ class BornMixture:
         return logsumexp(self._joint_logs(codes), axis=1)
 
     def log_marginals(self, codes: Array, masks: Bools) -> Floats:
-        """Of each mask's features."""
-        return np.array([self.log_probabilities(np.where(np.c_[mask], codes, -1)) for mask in masks])
+        """Of each mask's features. Rows that agree on those are worked out once."""
+        logs = np.empty((len(masks), codes.shape[1]))
+        for own, mask in zip(logs, masks, strict=True):
+            firsts, patterns = distinct_rows(codes[mask].T)
+            own[:] = self.log_probabilities(np.where(mask[:, None], codes[:, firsts], -1))[patterns]
+        return logs
 
     def completed(self, codes: Array, generator: np.random.Generator) -> Array:
         """With what is unknown drawn, given what is known."""

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from infocut.data import Array, Bools, Floats
+from infocut.data import Array, Bools, Floats, split_off
 from infocut.graphs import mps
 from infocut.models._born.mixture import BornMixture
 from infocut.models._born.sites import plain_bases
@@ -28,7 +28,7 @@ class BornChain:
     def fit(self, samples: Array, *, rng: Seed = 0) -> Self:
         generator, self._scale, self._shape = np.random.default_rng(rng), Scale.of(samples, True), samples.shape[1:]
         codes = self._scale.codes(generator.permutation(samples)).T.copy()
-        held_out, training = np.hsplit(codes, [min(math.ceil(_HELD_OUT_SHARE * len(samples)), _MOST_HELD_OUT)])
+        held_out, training = split_off(codes, _HELD_OUT_SHARE, _MOST_HELD_OUT, axis=1)
         tree, levels = mps(len(codes)), np.full(len(codes), max(2, len(self._scale.levels)))
         sizes = tree.usable(round(_BOND * self.effort ** (1 / 3)), levels)
         trained = train_tree(tree, plain_bases(levels), sizes, training, held_out, _SWEEPS, generator)

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from infocut.data import Array, Bools, Floats, as_samples
+from infocut.data import Array, Bools, Floats, as_samples, split_off
 from infocut.models._elliptical.scatters import FullScatter, LowRankScatter, earlier_neighbours
 from infocut.models._elliptical.search import ScatterFitter, SplitSearch
 from infocut.models._scale import Scale
@@ -150,6 +150,6 @@ class EllipticalMixture:
 
 def _pilot(search: SplitSearch, rows: Array) -> float:
     """The likelihood that one component of this kind gives to a fifth of the rows, if fitted to the others."""
-    held_out, rest = np.split(rows, [len(rows) // 5])
+    held_out, rest = split_off(rows)
     search = replace(search, advance=lambda share: None)
     return search.expect(held_out, search.fit_one(rest).components)[0].mean()

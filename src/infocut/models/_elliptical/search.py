@@ -5,10 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaln, logsumexp, polygamma, softmax
+from scipy.special import logsumexp, polygamma, softmax
 
-from infocut.data import Array, Floats, Ints
+from infocut.data import Array, Floats, Ints, split_off
 from infocut.models._elliptical.scatters import FullScatter, LowRankScatter, leading_axes
+from infocut.numerics.gains import is_clear_gain
+from infocut.numerics.student import log_student
 
 # Tuned on the mixture twin of CIFAR-10 and the built-in mixture of fields.
 _SPLIT_STEPS, _FINAL_STEPS = 4, 30
@@ -31,12 +33,7 @@ class Component:
     def log_joint(self, rows: Array, order: Ints, lengths: Ints) -> tuple[Floats, Floats]:
         """The log of share times density, and squared distances, on prefixes of `order`, which `rows` are in."""
         distances, log_determinants = self.scatter.distances(rows, self.mean[order], order, lengths)
-        half, dof = lengths[:, None] / 2, self.dof
-        if math.isinf(dof):
-            logs = -distances / 2 - half * math.log(2 * math.pi)
-        else:
-            logs = gammaln(dof / 2 + half) - gammaln(dof / 2) - half * math.log(dof * math.pi)
-            logs = logs - (dof / 2 + half) * np.log1p(distances / dof)
+        logs = log_student(distances, lengths[:, None], self.dof)
         return logs + math.log(self.share) - log_determinants[:, None] / 2, distances
 
 
@@ -121,8 +118,8 @@ class SplitSearch:
 
     def _split(self, rows: Array, distances: Floats) -> tuple[Component, ...]:
         """Two components, if they beat one on a fifth of the rows by over two standard errors. Otherwise none."""
-        n_held = len(rows) // 5
-        held_out, rows, distances = rows[:n_held], rows[n_held:], distances[None, n_held:]
+        held_out, rows = split_off(rows)
+        distances = distances[None, len(held_out) :]
         whole = self._step(rows, EMState(np.ones_like(distances), distances))
         centred = rows - whole.components[0].mean
         # Components may differ in where they lie, or in where they are rough.
@@ -133,8 +130,7 @@ class SplitSearch:
             trials.append(self._step(rows, EMState(np.array([side, ~side], float), distances.repeat(2, axis=0))))
         pair = self._improve(rows, max(trials, key=lambda trial: trial.likelihood), _SPLIT_STEPS)
         logs = self.expect(held_out, whole.components + pair.components)[0]
-        gains = logsumexp(logs[1:], axis=0) - logs[0]
-        is_better = len(pair.components) == 2 and gains.mean() > 2 * gains.std() / math.sqrt(n_held)
+        is_better = len(pair.components) == 2 and is_clear_gain(logsumexp(logs[1:], axis=0) - logs[0], 2)
         return pair.components if is_better else ()
 
     def _prune(self, rows: Array, fit: EMState) -> EMState:

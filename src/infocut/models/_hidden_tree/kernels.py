@@ -8,7 +8,7 @@ whose states are equally likely.
 import numpy as np
 
 from infocut.data import Array
-from infocut.models._scalar_kernels import compiled
+from infocut.numerics.scalar_kernels import compiled
 
 _BLOCK = 64
 # Keeps products of beliefs out of the slow denormal range.

@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csgraph
 
-from infocut.data import Array, Bools, Floats, Ints, as_samples
+from infocut.data import Array, Bools, Floats, Ints, as_samples, split_off
+from infocut.models._born.sites import draw_levels
 from infocut.models._hidden_tree.bins import SharedBins
 from infocut.numerics.nesting import group_nested
 from infocut.runtime import InputError, Seed, as_seed, progress_bar
@@ -84,7 +85,7 @@ class HiddenTree:
         self._order, self._first_child = _chow_liu_tree(bins, self._bins.count, self.effort)
         bins = bins.take(self._order, axis=1)
 
-        aside, rest = np.split(bins, [min(len(bins) // 10 + 1, 1000)])
+        aside, rest = split_off(bins, 0.1, 1000)
         best, share_left = -math.inf, 1.0
         trial_steps = math.ceil(_TRIAL_SHARE / step_share(most_states))
         for n_states in sorted({max(2, most_states >> halvings) for halvings in range(6)}):
@@ -117,8 +118,8 @@ class HiddenTree:
         states[0] = generator.integers(self.n_states, size=n_samples)
         parents = np.r_[0, np.repeat(np.arange(len(states)), np.diff(self._first_child))]
         for node, feature in enumerate(self._order):
-            states[node] = _draw(self._transitions[node], states[parents[node]], generator)
-            bins[feature] = _draw(self._emissions[node], states[node], generator)
+            states[node] = draw_levels(self._transitions[node][states[parents[node]]], generator)
+            bins[feature] = draw_levels(self._emissions[node][states[node]], generator)
         return self._bins.draw(bins.T, generator).reshape(n_samples, *self._shape)
 
     def _log_marginals(self, bins: Array, masks: Bools) -> Floats:
@@ -183,8 +184,3 @@ def _frequencies(bins: Array, n_bins: int) -> Array:
 
 def _normalised(counts: Array) -> Array:
     return (counts / np.einsum("...i->...", counts)[..., None]).astype(np.float32, copy=False)
-
-
-def _draw(table: Array, given: Array, generator: np.random.Generator) -> Array:
-    """One column for each row of `table` that `given` names."""
-    return (table.cumsum(axis=1)[given, :-1] < generator.random((len(given), 1))).sum(axis=1)

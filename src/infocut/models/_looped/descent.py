@@ -16,8 +16,8 @@ from infocut.data import Array, Floats, Ints
 from infocut.models._looped.choice import Contraction
 from infocut.models._looped.layers import Layers
 from infocut.models._looped.start import typical_entry
+from infocut.numerics.adam import BETAS, Adam, descend_flat
 
-_BETAS = (0.9, 0.99)
 # A gradient is cut to this many times the usual norm.
 _MOST_GRADIENT = 2
 # The share of a negative amplitude that a step removes, in rates. Tuned on 10x10 digits, against none and all of it.
@@ -29,7 +29,8 @@ class Descent:
         self._graph, self._sizes, self._bases, self._first = graph, sizes, bases, first
         self.weights = np.concatenate([tensor.ravel() for tensor in first])
         self._scales = np.concatenate([np.full(tensor.size, typical_entry(tensor)) for tensor in first])
-        self._means, self._squares = np.zeros((2, len(self.weights)))
+        # Its own weights are one step's moves, in units of `_scales`.
+        self._adam = Adam(*np.zeros((4, len(self.weights))))
         self._usual_norm, self.n_steps = np.inf, 0
 
     def tensors(self, weights: Floats) -> list[Floats]:
@@ -38,7 +39,7 @@ class Descent:
 
     def return_to(self, tensors: list[Floats]) -> None:
         self.weights = np.concatenate([tensor.ravel() for tensor in tensors])
-        self._means[:] = 0
+        self._adam.means[:] = 0
 
     def redrawn(
         self, ways: tuple[Contraction, Contraction], codes: Array, gaps: Array, generator: np.random.Generator
@@ -59,15 +60,14 @@ class Descent:
             return
         allowed = min(norm, _MOST_GRADIENT * self._usual_norm)
         self._usual_norm = (
-            allowed if np.isinf(self._usual_norm) else _BETAS[0] * self._usual_norm + (1 - _BETAS[0]) * allowed
+            allowed if np.isinf(self._usual_norm) else BETAS[0] * self._usual_norm + (1 - BETAS[0]) * allowed
         )
-        clipped = gradient.numpy() * allowed / norm
-        self._means += (1 - _BETAS[0]) * (clipped - self._means)
-        self._squares += (1 - _BETAS[1]) * (clipped**2 - self._squares)
+        self._adam.weights[:] = 0
+        self._adam.gradient[:] = gradient.numpy() * allowed / norm
         # The means keep their start at 0, which warms the rate up.
-        self.weights -= (
-            rate * self._scales * self._means / (np.sqrt(self._squares / (1 - _BETAS[1] ** self.n_steps)) + 1e-8)
-        )
+        correction = (1 - BETAS[1] ** self.n_steps) ** 0.5
+        descend_flat(self._adam, slice(None), rate * correction, 1e-8 * correction)
+        self.weights += self._scales * self._adam.weights
         for basis, tensor in zip(self._bases, self.tensors(self.weights), strict=False):
             if tensor.size:
                 tensor -= _DECAY * rate * np.tensordot(basis.T, np.tensordot(basis, tensor, 1).clip(max=0), 1)

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from infocut import graphs
 from infocut.data import Array, Floats, Ints
+from infocut.models._born.sites import draw_levels
 from infocut.models._looped.choice import Contraction
 from infocut.models._looped.exact import TINY
 from infocut.runtime import require_memory
@@ -120,7 +121,7 @@ class Layers:
         """For one of `groups`."""
         if completions is None:
             return self.draw(codes, codes < 0, generator)
-        return completions[:, np.arange(codes.shape[1]), _chosen(self._shares(completions), generator)]
+        return completions[:, np.arange(codes.shape[1]), draw_levels(self._shares(completions), generator)]
 
     def conditionals(self, codes: Array, completions: Array | None) -> dict[int, Floats]:
         """For one of `groups`."""
@@ -162,7 +163,7 @@ class Layers:
         for batch, is_gap in zip(_batches(drawn, way), _batches(gaps, way), strict=True):
 
             def choose(site: int, probabilities: Floats, batch: Array = batch, is_gap: Array = is_gap) -> None:
-                batch[site] = np.where(is_gap[site], _chosen(probabilities, generator), batch[site])
+                batch[site] = np.where(is_gap[site], draw_levels(probabilities, generator), batch[site])
 
             self._visit(batch, is_gap, choose)
         return drawn
@@ -180,11 +181,6 @@ def _batch_rows(way: Contraction) -> int:
 
 def _batches(codes: Array, way: Contraction) -> list[Array]:
     return np.hsplit(codes, range(_batch_rows(way), codes.shape[1], _batch_rows(way)))
-
-
-def _chosen(probabilities: Floats, generator: np.random.Generator) -> Ints:
-    below = probabilities.cumsum(axis=1)
-    return (below < below[:, -1:] * (1 - generator.random((len(below), 1)))).sum(axis=1)
 
 
 def _squared(table: Tensor, shape: list[int]) -> Tensor:

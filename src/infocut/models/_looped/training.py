@@ -8,6 +8,7 @@ import numpy as np
 
 from infocut import graphs
 from infocut.data import Array, Floats, Ints
+from infocut.models._born.sites import fill_at_random
 from infocut.models._looped.start import first_tensors
 from infocut.models._looped.state import SECONDS_A_WORK, LoopedState, contracting
 from infocut.runtime import progress_bar
@@ -59,7 +60,7 @@ def train_looped(
         single, double = for_gradients(
             contractions(graph, grid, sizes := np.array(usable, np.int64)), graph, grid, sizes
         )
-        filled = _filled_independently(training, generator)
+        filled = fill_at_random(training, generator)
         descent = Descent(graph, sizes, bases, first_tensors(graph, sizes, bases, filled, generator))
         best = state = LoopedState(graph, grid, bases, descent.tensors(descent.weights))
 
@@ -107,11 +108,3 @@ def train_looped(
 def _batches(n_used: int, n_rows: int, generator: np.random.Generator) -> Iterator[Ints]:
     while True:
         yield from generator.permutation(n_used)[: n_used // n_rows * n_rows].reshape(-1, n_rows)
-
-
-def _filled_independently(codes: Array, generator: np.random.Generator) -> Array:
-    filled = codes.copy()
-    for own in filled:
-        if (is_gap := own < 0).any():
-            own[is_gap] = 0 if is_gap.all() else generator.choice(own[~is_gap], is_gap.sum())
-    return filled

@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.special import gammaln
 
 from infocut.data import Bools, Floats, Ints
+from infocut.numerics.student import log_student
 
 # Up to here, one product with all squares and cross terms serves every component at once.
 _MOST_EXPANDED_DIMENSIONS = 16
@@ -77,13 +77,7 @@ class Components:
         d, factors = self.means.shape[1], np.linalg.cholesky(self.scales)
         distances = rows.distances(self.means, np.linalg.inv(factors))
         constants = self.log_shares - np.log(np.diagonal(factors, axis1=1, axis2=2)).sum(axis=1)
-        if math.isinf(self.dof):
-            logs = distances * -0.5
-            constants -= d / 2 * math.log(2 * math.pi)
-        else:
-            logs = np.log(distances + self.dof) * (-(self.dof + d) / 2)
-            constants += gammaln((self.dof + d) / 2) - gammaln(self.dof / 2)
-            constants += self.dof / 2 * math.log(self.dof) - d / 2 * math.log(math.pi)
+        logs = log_student(distances, d, self.dof)
         logs += constants[:, None]
         for chances, labels in zip(self.log_chances, rows.labels, strict=True):
             logs += chances[:, labels]

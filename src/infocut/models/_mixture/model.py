@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import scipy
 
-from infocut.data import Bools, Floats, Ints
+from infocut.data import Bools, Floats, Ints, split_off
 from infocut.models._mixture.components import MixedRows
 from infocut.models._mixture.search import ScoredMixture, fit_one, grow
 from infocut.runtime import Seed
@@ -34,7 +34,7 @@ class CopulaMixture:
 
     def fit(self, samples: Ints, *, rng: Seed = 0, held_out: Ints | None = None) -> Self:
         self._margins: dict[float, tuple[Floats, Floats]] = {}
-        parts = np.split(samples, [2 * len(samples) // 3]) if held_out is None else (samples, held_out)
+        parts = split_off(samples, 1 / 3)[::-1] if held_out is None else (samples, held_out)
         generator = np.random.default_rng(rng)
 
         def split(dof: float) -> tuple[MixedRows, MixedRows]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from infocut.data import Floats, Ints, dense_ranks, joint_codes
 from infocut.models._mixture.components import Components, MixedRows, maximise
+from infocut.numerics.gains import is_clear_gain
 
 # Tuned on the tasks of Czyz et al. (2023) (benchmark tasks).
 _TRIAL_STEPS, _MOST_STEPS = 8, 60
@@ -23,8 +24,7 @@ class ScoredMixture:
 
     def beats(self, other: "ScoredMixture") -> bool:
         """By more than a standard error, so that chance does not pick the larger model."""
-        gains = self.held_out - other.held_out
-        return bool(gains.mean() > gains.std() / math.sqrt(len(gains)))
+        return is_clear_gain(self.held_out - other.held_out, 1)
 
 
 def fit_one(training: MixedRows, held_out: MixedRows, dof: float) -> ScoredMixture:

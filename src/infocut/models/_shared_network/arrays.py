@@ -14,8 +14,6 @@ LEAST_LOG_SCALE, MOST_LOG_SCALE = -7.0, 5.0
 MOST_DISTANCE, MOST_CONTRAST = 25.0, 8.0
 # The leading fields of `Weights`, which all slots and orders share.
 N_SHARED = 3
-# Adam's, for gradients that are sums over a batch.
-EPSILON = 1e-3
 # The first hidden units are a softmax, times the size, and can hold the chances of hidden classes.
 N_CLASSES, CLASS_SIZE = 16, 4.0
 
@@ -47,15 +45,6 @@ class OrderLayout(NamedTuple):
     starts: Array  # (slots, outputs), added to the outputs
     n_bins: int
     n_copies: int
-
-
-class Adam(NamedTuple):
-    """One field of `Weights` and what Adam keeps of it, each of shape (slots, rows, columns)."""
-
-    weights: Array
-    gradient: Array
-    means: Array
-    squares: Array
 
 
 class Weights(NamedTuple):

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from infocut.data import Array
 from infocut.models._shared_network import kernels
 from infocut.models._shared_network.arrays import Batch, OrderLayout, Weights
+from infocut.numerics.adam import descend
 from infocut.runtime import find_device, n_own_threads, repeatable_fit
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
@@ -34,7 +35,7 @@ class CompiledEngine:
         """That of the negative log-likelihood, summed over the rows and the rising places `visits`."""
         kernels.sweep(batch, layout, weights, gradient, visits, True)
 
-    descend = staticmethod(kernels.descend)
+    descend = staticmethod(descend)
 
 
 @contextmanager

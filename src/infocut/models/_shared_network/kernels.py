@@ -7,11 +7,9 @@ value times the gradient at all later sums, which is the total less what came be
 import numpy as np
 
 from infocut.data import Array
-from infocut.models._scalar_kernels import Scalar, clip, compiled, f, fast_exp, inlined
 from infocut.models._shared_network.arrays import (
     CLASS_SIZE,
     CUBICS,
-    EPSILON,
     LEAST_LOG_SCALE,
     MOST_CONTRAST,
     MOST_DISTANCE,
@@ -21,12 +19,11 @@ from infocut.models._shared_network.arrays import (
     PRECISION,
     PREDICTION,
     SCORE,
-    Adam,
     Batch,
     OrderLayout,
     Weights,
 )
-from infocut.numerics.adam import BETAS
+from infocut.numerics.scalar_kernels import Scalar, clip, compiled, f, fast_exp, inlined
 
 
 @inlined
@@ -335,30 +332,3 @@ def count_below(thresholds: Array, values: Array) -> Array:
         for i in range(len(own)):
             own[i] += np.uint32(thresholds[own[i]] < some[i])
     return counts
-
-
-@compiled
-def descend(state: Adam, slots: Array, rates: Array, factors: Array, prior: float) -> Array:
-    """A step of Adam on `slots`, which clears their gradient. Each row has its own rate, and is scaled by its factor.
-
-    Returns each row's sum of weight times gradient. The slots' own weights are too many for the cache, so all this is
-    done in one pass over them.
-    """
-    pull, fast, slow = f(prior), f(1 - BETAS[0]), f(1 - BETAS[1])
-    alignments = np.zeros(len(rates), f)
-    weights, gradient, means, squares = state
-    for slot in slots:
-        for row in range(len(rates)):
-            alignment, rate, factor = f(0), rates[row], factors[row]
-            for i in range(weights.shape[2]):
-                at = slot, row, i
-                weight = weights[at]
-                alignment += gradient[at] * weight
-                slope = gradient[at] + pull * weight
-                gradient[at] = 0
-                # Without the small terms, a weight that gets no gradient would sink into slow, subnormal numbers.
-                means[at] = mean = means[at] + fast * (slope - means[at]) + f(1e-25)
-                squares[at] = square = squares[at] + slow * (slope * slope - squares[at]) + f(1e-25)
-                weights[at] = factor * weight - rate * mean / (np.sqrt(square) + f(EPSILON))
-            alignments[row] += alignment
-    return alignments

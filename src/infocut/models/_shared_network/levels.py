@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from infocut.data import Array, Floats, Ints
+from infocut.data import Array, Floats, Ints, level_of
 from infocut.models._scale import Scale
 from infocut.models._shared_network.kernels import count_below
 
@@ -74,7 +74,7 @@ class Levels:
 
     def codes(self, values: Array) -> Array:
         if values.dtype == np.uint8:
-            return self.codes(np.arange(256)).take(values)
+            return level_of(self.thresholds, values)
         return count_below(self.thresholds, values.astype(np.float64).ravel()).reshape(values.shape)
 
     def codes_at(self, scores: Array) -> Ints:

@@ -7,12 +7,15 @@ import numpy as np
 
 from infocut.data import Array, Ints
 from infocut.models._shared_network.architecture import Architecture
-from infocut.models._shared_network.arrays import N_SHARED, Adam, Weights
+from infocut.models._shared_network.arrays import N_SHARED, Weights
+from infocut.numerics.adam import Adam
 
 # Tuned with the network's sizes.
 _MATRIX_RATE, _READOUT_RATE, _OWN_RATE = 0.007, 0.008, 0.006
 _MOMENTUM, _DECAY = 0.9, 0.2
 _GAIN_RATE, _LEAST_GAIN, _MOST_GAIN, _GAIN_MEMORY = 0.05, 0.02, 3.0, 30
+# Adam's, for gradients that are sums over a batch.
+_EPSILON = 1e-3
 
 
 class Optimiser:
@@ -56,7 +59,7 @@ class Optimiser:
             slots = np.arange(self._network.shapes[part][0]) if is_embedding else visited
             rates = np.float32(pace * _OWN_RATE) * gains.values
             pull = prior if is_embedding else prior * n_windows
-            slopes.append(self._engine.descend(self._adam(which, part), slots, rates, gains.factors, pull))
+            slopes.append(self._engine.descend(self._adam(which, part), slots, rates, gains.factors, pull, _EPSILON))
         return slopes
 
     def probe(self, which: int) -> list[Array]:
@@ -86,7 +89,9 @@ class Optimiser:
         part = Weights._fields.index("readout")
         n_patterns, n_units, _ = self._network.shapes[part]
         ones = np.ones(n_units, np.float32)
-        self._engine.descend(self._adam(0, part), np.arange(n_patterns), ones * (pace * _READOUT_RATE), ones, 0.0)
+        self._engine.descend(
+            self._adam(0, part), np.arange(n_patterns), ones * (pace * _READOUT_RATE), ones, 0.0, _EPSILON
+        )
 
     def _adam(self, which: int, part: int) -> Adam:
         return Adam(*(each[which][part] for each in (self.weights, self.gradients, self._means, self._squares)))

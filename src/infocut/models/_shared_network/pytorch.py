@@ -11,7 +11,6 @@ from infocut.data import Array
 from infocut.models._shared_network.arrays import (
     CLASS_SIZE,
     CUBICS,
-    EPSILON,
     LEAST_LOG_SCALE,
     MOST_CONTRAST,
     MOST_DISTANCE,
@@ -114,13 +113,13 @@ class TorchEngine:
         for total, slope in zip(gradient, torch.autograd.grad(loss, leaves), strict=True):
             total += slope
 
-    def descend(self, state: Any, slots: Array, rates: Array, factors: Array, prior: float) -> Array:
+    def descend(self, state: Any, slots: Array, rates: Array, factors: Array, prior: float, epsilon: float) -> Array:
         some = torch.tensor(slots, device=self.device)
         weights, gradient, means, squares = (each[some] for each in state)
         slopes = gradient + prior * weights
         state.means[some] = means = means.lerp(slopes, 1 - BETAS[0])
         state.squares[some] = squares = squares.lerp(slopes**2, 1 - BETAS[1])
-        steps = weights.new_tensor(rates)[:, None] * means / (squares.sqrt() + EPSILON)
+        steps = weights.new_tensor(rates)[:, None] * means / (squares.sqrt() + epsilon)
         state.weights[some] = weights.new_tensor(factors)[:, None] * weights - steps
         state.gradient[some] = 0
         return self.unload((gradient * weights).sum(dim=(0, 2)))

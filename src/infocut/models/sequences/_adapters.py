@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.special import ndtr
 
-from infocut.data import Array, Corpus, Ints, as_samples, head
+from infocut.data import Array, Corpus, Ints, as_samples, head, split_off
 from infocut.models._born.sites import draw_levels
 from infocut.models._protocols import Abilities, AutoregressiveModel
 from infocut.models.sequences._counts import SmoothedCounts
@@ -50,7 +50,7 @@ class InOrders:
         self._orders, width = np.asarray(orders), np.shape(orders)[1]
         rows = head(as_samples(samples), _MOST_TRAINED // width).to_array().reshape(-1, width)
         if held_out is None:
-            checked, rows = np.split(rows, [math.ceil(len(rows) / 5)])
+            checked, rows = split_off(rows)
         else:
             checked = head(as_samples(held_out), _MOST_HELD_OUT // width + 1).to_array().reshape(-1, width)
         self._labels = np.unique(rows)

@@ -24,7 +24,7 @@ def design(
     """Search for the MPS order and the tree that fit the data's MI, and set them beside the usual ones.
 
     A bond of size m carries at most ln m nats (eqs. 12-14), so the search keeps features that share much
-    close together. The candidates then race in short training runs, and the best held-out likelihood wins.
+    close together. The candidates then get short training runs, and the best held-out likelihood wins.
     docs/methods.md has the details.
 
     Parameters
@@ -93,7 +93,7 @@ def recommend(planner: "Planner", generator: np.random.Generator) -> tuple[list[
     Of those that tie, any with twice the parameters of another drop out. Then the given order wins, and then an MPS,
     which more software takes.
     """
-    from infocut.networks._design.trials import race
+    from infocut.networks._design.trials import train_briefly
 
     candidates = planner.candidates(generator)
     if not planner.sites.links.total:
@@ -101,7 +101,7 @@ def recommend(planner: "Planner", generator: np.random.Generator) -> tuple[list[
             "Cannot tell: no small group of features shows any dependence. They are independent, or depend in a way "
             "that only many together show, as a parity does. Keep the given order."
         )
-    ranked, tied = race(planner, candidates, int(generator.integers(2**32)))
+    ranked, tied = train_briefly(planner, candidates, int(generator.integers(2**32)))
     leaders = [each for each in ranked if each.name in tied]
     lean = 2 * min(each.n_parameters for each in leaders)
     best = min(leaders, key=lambda each: (each.n_parameters >= lean, each.name != "given", each.kind != "mps"))

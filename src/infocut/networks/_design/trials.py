@@ -1,14 +1,15 @@
-"""Racing the candidates: a short training run for each at an equal number of parameters, and more for the leaders."""
+"""Comparing the candidates: a short training run for each at an equal number of parameters, and more for the leaders."""
 
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from infocut.data import Floats, Ints
+from infocut.data import Floats, Ints, split_off
 from infocut.models import ShortRun
 from infocut.networks._design.candidates import Planner
 from infocut.networks._results import Candidate
+from infocut.numerics.gains import is_clear_gain
 from infocut.runtime import parallel_map
 
 # Tuned on the jester and dna tables, and on drawn fields.
@@ -36,15 +37,15 @@ class Trial:
 
     def is_tied_with(self, leader: "Trial") -> bool:
         gaps = self.losses - leader.losses
-        chance = 2 * gaps.std() / math.sqrt(len(gaps))
-        return bool(gaps.mean() <= np.clip(chance, _TIE * leader.nll, _NOISY_TIE * leader.nll) + 1e-12)
+        is_within_noise = gaps.mean() <= _NOISY_TIE * leader.nll and not is_clear_gain(gaps, 2)
+        return bool(gaps.mean() <= _TIE * leader.nll + 1e-12 or is_within_noise)
 
 
-def race(planner: Planner, candidates: list[Candidate], seed: int) -> tuple[list[Candidate], list[str]]:
+def train_briefly(planner: Planner, candidates: list[Candidate], seed: int) -> tuple[list[Candidate], list[str]]:
     """The candidates from the best, with their `trial_nlls`; and the names of those that tie with the best."""
     sites = planner.sites
-    n_held_out = min(math.ceil(_HELD_OUT_SHARE * sites.codes.shape[1]), _MOST_HELD_OUT)
-    held_out, training = sites.codes[:, :n_held_out], sites.filled[:, n_held_out:]
+    held_out = split_off(sites.codes, _HELD_OUT_SHARE, _MOST_HELD_OUT, axis=1)[0]
+    training = sites.filled[:, held_out.shape[1] :]
     trials = [Trial(each, ShortRun(each.tree, sites.bases, training, seed), np.full(1, np.inf)) for each in candidates]
 
     def extend(trial: Trial, sizes: Ints, caps: list[int], n_rows: int) -> None:

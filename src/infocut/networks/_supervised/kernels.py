@@ -7,40 +7,23 @@ of the rows of its left, right and upper legs, and its tensor starts at `offsets
 import numpy as np
 
 from infocut.data import Array, Ints
-from infocut.runtime.jit import kernel
+from infocut.numerics import tree_kernels
+from infocut.numerics.scalar_kernels import compiled
 
 
-@kernel(fastmath=True)
-def _outer(left: Array, right: Array, room: Array) -> Array:
-    for j in range(len(right)):
-        for i in range(len(left)):
-            for row in range(room.shape[1]):
-                room[j * len(left) + i, row] = left[i, row] * right[j, row]
-    return room[: len(left) * len(right)]
-
-
-@kernel(fastmath=True, error_model="numpy")
+@compiled
 def forward(
     weights: Array, offsets: Ints, legs: Ints, vectors: Array, scales: Array, room: Array, is_normalised: bool
 ) -> None:
     """Fill in the vector above each merge. If `is_normalised`, all but the root's are scaled to unit length."""
     for merge in range(len(legs)):
         left, right = vectors[legs[merge, 0] : legs[merge, 1]], vectors[legs[merge, 2] : legs[merge, 3]]
-        up, scale = vectors[legs[merge, 4] : legs[merge, 5]], scales[merge]
-        np.dot(weights[offsets[merge] : offsets[merge + 1]].reshape(len(up), -1), _outer(left, right, room), up)
-        if is_normalised and merge < len(legs) - 1:
-            scale[:] = 1e-30
-            for i in range(len(up)):
-                for row in range(len(scale)):
-                    scale[row] += up[i, row] * up[i, row]
-            for row in range(len(scale)):
-                scale[row] = np.float32(1) / np.sqrt(scale[row])
-            for i in range(len(up)):
-                for row in range(len(scale)):
-                    up[i, row] *= scale[row]
+        up = vectors[legs[merge, 4] : legs[merge, 5]]
+        matrix = weights[offsets[merge] : offsets[merge + 1]].reshape(len(up), -1)
+        tree_kernels.merge(matrix, right, left, room, up, scales[merge], is_normalised and merge < len(legs) - 1)
 
 
-@kernel(fastmath=True)
+@compiled
 def backward(
     weights: Array,
     offsets: Ints,
@@ -60,14 +43,12 @@ def backward(
         right, to_right = vectors[legs[merge, 2] : legs[merge, 3]], pulls[legs[merge, 2] : legs[merge, 3]]
         up, pull = vectors[legs[merge, 4] : legs[merge, 5]], pulls[legs[merge, 4] : legs[merge, 5]]
         if is_normalised and merge < len(legs) - 1:
-            along[:], scale = 0, scales[merge]
-            for i in range(len(up)):
-                for row in range(n_rows):
-                    along[row] += up[i, row] * pull[i, row]
+            scale = scales[merge]
+            tree_kernels.column_products(up, pull, along)
             for i in range(len(up)):
                 for row in range(n_rows):
                     pull[i, row] = (pull[i, row] - along[row] * up[i, row]) * scale[row]
-        own, products = slice(offsets[merge], offsets[merge + 1]), _outer(left, right, room)
+        own, products = slice(offsets[merge], offsets[merge + 1]), tree_kernels.outer(right, left, room)
         np.dot(pull, products.T, gradient[own].reshape(len(up), -1))
         np.dot(weights[own].reshape(len(up), -1).T, pull, products)
         to_left.fill(0)

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from infocut.data import Array, Floats, Ints
-from infocut.networks._levels import MOST_LEVELS
-from infocut.runtime import InputError, Record, first_few
+from infocut.networks._cells import as_fitted, categories_of
+from infocut.runtime import Record, first_few
 
 # A column whose correlation with its normal scores is under this is replaced by them. An exponential one has 0.90.
 _LEAST_STRAIGHTNESS = 0.89
@@ -35,12 +35,7 @@ class ColumnReader(Record):
         if not len(distinct):
             return cls(is_empty=True)
         if values.dtype.kind == "U":
-            if len(distinct) > MOST_LEVELS:
-                raise InputError(
-                    f"{name} has {len(distinct):,} categories, past the limit of {MOST_LEVELS}. Merge some, or leave "
-                    "it out."
-                )
-            return cls(categories=tuple(distinct.tolist()))
+            return cls(categories=categories_of(distinct, name))
         is_date, distinct = values.dtype.kind == "M", distinct.astype(np.float64)
         scores = ndtri((counts.cumsum() - counts / 2) / counts.sum())
         if len(distinct) < 3 or not _has_long_tail(distinct / np.abs(distinct).max(), counts, scores):
@@ -51,25 +46,12 @@ class ColumnReader(Record):
     def read(self, values: Array, gaps: Array, name: str) -> Floats:
         if self.is_empty or gaps.all():
             return np.full(len(values), np.nan)
-        if self.categories:
-            numbers = self._places(values.astype(str), gaps, name)
-        elif values.dtype.kind == "U":
-            raise InputError(f"{name} holds text, and held {'dates' if self.is_date else 'numbers'} in fitting.")
-        elif self.is_date != (values.dtype.kind == "M"):
-            raise InputError(f"{name} must hold dates if it did in fitting, and only then.")
-        else:
-            numbers = values.astype(np.float64)
-        return np.where(gaps, np.nan, np.interp(numbers, self.knots, self.scores) if len(self.knots) else numbers)
-
-    def _places(self, words: Array, gaps: Array, name: str) -> Floats:
-        known = {_plain(word): place for place, word in enumerate(self.categories)}
-        known |= {word: place for place, word in enumerate(self.categories)}
-        distinct, which = np.unique(words, return_inverse=True)
-        places = np.array([known.get(word, known.get(_plain(word), np.nan)) for word in distinct])[which]
-        if unseen := np.unique(words[np.isnan(places) & ~gaps]).tolist():
-            listed = first_few(list(map(repr, unseen)))
+        numbers = as_fitted(values, name, self.categories, is_date=self.is_date).astype(np.float64)
+        if self.categories and (is_new := (numbers < 0) & ~gaps).any():
+            listed = first_few(list(map(repr, np.unique(values[is_new].astype(str)).tolist())))
             warnings.warn(f"{name} holds {listed}, never seen in fitting, and so taken as missing.", stacklevel=2)
-        return places
+            gaps = gaps | is_new
+        return np.where(gaps, np.nan, np.interp(numbers, self.knots, self.scores) if len(self.knots) else numbers)
 
 
 def _has_long_tail(distinct: Floats, counts: Ints, scores: Floats) -> bool:
@@ -77,8 +59,3 @@ def _has_long_tail(distinct: Floats, counts: Ints, scores: Floats) -> bool:
     low, high = distinct[np.searchsorted(counts.cumsum() / counts.sum(), [0.01, 0.99])]
     is_bent = covariance[0, 1] < _LEAST_STRAIGHTNESS * np.sqrt(covariance.diagonal().prod())
     return bool(is_bent or np.ptp(distinct) > _MOST_STRETCH * (high - low))
-
-
-def _plain(word: str) -> str:
-    """Another file may spell a category in another case, and a gap makes pandas spell 1 as 1.0."""
-    return word.lower().removesuffix(".0")

@@ -10,7 +10,8 @@ from infocut.data import Array, Floats, Ints
 from infocut.networks._supervised.network import Contraction, TensorLayout
 from infocut.networks._supervised.sites import SiteMap, shifted
 from infocut.networks._supervised.tasks import Task
-from infocut.numerics.adam import adam_step
+from infocut.numerics.adam import Adam, descend_flat
+from infocut.numerics.gains import is_clear_gain
 from infocut.runtime import InputError, progress_bar, require_memory, whole_number
 
 # Tuned on digits, Friedman's second and third problems, make_classification, make_regression, and the last 10,000 of
@@ -97,7 +98,7 @@ class _AdamRun:
         self.slopes = np.zeros((len(is_linear), examples.task.n_outputs))
         self.slopes[is_linear], self.intercepts = examples.task.linear(examples.terms(few)[is_linear], few)
         self.weights = wiring.linear_weights(self.slopes, self.intercepts, generator)
-        self.gradient, self.means, self.squares = (np.zeros_like(self.weights) for _ in range(3))
+        self.adam = Adam(self.weights, *np.zeros((3, len(self.weights)), np.float32))
         self.n_batches = max(len(rows) // int(np.clip(len(rows) // _LEAST_BATCHES, _LEAST_BATCH, _MOST_BATCH)), 1)
         self.size = min(len(rows) // self.n_batches, _MOST_BATCH)
         self.contraction = Contraction(wiring, self.size)
@@ -116,13 +117,11 @@ class _AdamRun:
                 numbers = shifted(numbers, examples.sites.picture, schedule.shift, generator)
             terms = examples.sites.terms(numbers)
             losses, errors = examples.task.errors(self.contraction.forward(self.weights, terms), batch)
-            self.contraction.backward(self.weights, errors / self.size, self.gradient)
+            self.contraction.backward(self.weights, errors / self.size, self.adam.gradient)
             fall = (1 + math.cos(math.pi * step / (n_epochs * self.n_batches))) / 2
             pace = schedule.learning_rate * min(step / _WARM_UP_STEPS, 1) * fall
             for part, rate in self.rates:
-                adam_step(
-                    self.weights[part], self.gradient[part], self.means[part], self.squares[part], pace * rate, _EPSILON
-                )
+                descend_flat(self.adam, part, pace * rate, _EPSILON)
             loss += float(losses.mean())
         return loss / self.n_batches
 
@@ -140,8 +139,7 @@ def require_room(wiring: TensorLayout, examples: Examples) -> None:
 
 def is_clearly_less(first: Floats, second: Floats) -> bool:
     """For two models' losses on the same samples."""
-    gains = second - first
-    return bool(gains.mean() > _STANDARD_ERRORS * gains.std() / math.sqrt(len(gains)))
+    return is_clear_gain(second - first, _STANDARD_ERRORS)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from infocut.data import Floats, Ints
+from infocut.numerics.gains import is_clear_gain
 
 # A model takes over only if it leads by this many standard errors, and then gives way only if it trails by as many. A
 # change of model that noise decides would put the two models' difference into the MI, once for every symbol.
@@ -31,5 +32,4 @@ def choose(sums: Floats) -> Ints:
 
 
 def _is_clear(by_block: Floats) -> bool:
-    scored = by_block[by_block != 0]
-    return len(scored) > 1 and bool(scored.mean() > _LEAD * scored.std(ddof=1) / np.sqrt(len(scored)))
+    return is_clear_gain(by_block[by_block != 0], _LEAD)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.special import digamma, ndtri
 
-from infocut.data import FEW_LEVELS, Array, Corpus
+from infocut.data import FEW_LEVELS, Array, Corpus, dense_ranks
 from infocut.models.sequences import PretrainedModel, looks_unordered
 from infocut.runtime import InputError, Note, remark, warning
 
@@ -129,11 +129,8 @@ def _is_series(values: Array) -> bool:
 
 
 def _numbered(values: Array) -> tuple[Array, int]:
-    if values.dtype.kind in "iu" and values.min() >= 0 and values.max() < 2**21:
-        numbers = np.cumsum(np.bincount(values.astype(np.intp)) > 0, dtype=np.int32) - 1
-        return numbers[values], int(numbers[-1]) + 1
-    levels, codes = np.unique(values, return_inverse=True)
-    return codes.astype(np.int32), len(levels)
+    codes = dense_ranks(values).astype(np.int32)
+    return codes, int(codes.max()) + 1
 
 
 def _normal_scores(values: Array, seed: int) -> Array:
