@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 
-from infocut import mutual_information
+from infocut import cuts, fields, independence_test, mutual_information
 
 
 @pytest.fixture
@@ -62,3 +62,27 @@ def test_unpaired_halves(shared_data, rng):
     result = mutual_information(top, rng.permutation(bottom))
     assert abs(result.nats) < 3 * result.stderr < 0.3
     assert mutual_information(top, bottom).nats > 3
+
+
+def test_two_patches_of_a_lattice_get_the_fit_that_a_scan_makes():
+    field = fields.markov_tree((4, 4))
+    data, mask = field.sample(5000), cuts.rows((4, 4))[1].mask
+    result = mutual_information(data[:, mask], data[:, ~mask])
+    assert result.estimator in ("marginals", "chain")
+    assert result.low <= field.mutual_information(mask) <= result.high < 1.2 * result.low
+
+
+def test_labels_single_numbers_gaussians_and_tests_keep_their_quick_paths(rng, monkeypatch):
+    monkeypatch.delattr("infocut.measures._auto.by_density")
+    x = rng.normal(size=(1000, 8))
+    label = x[:, :4].argmax(axis=1)
+    others = x[:, 0] ** 2, np.eye(5, dtype=int)[label], x + rng.normal(size=x.shape)
+    assert all(mutual_information(x, y).nats > 0.3 for y in others)
+    assert independence_test(x > 0, x > 0.5, n_resamples=9).estimate.nats > 0.3
+
+
+@pytest.mark.long
+def test_a_parity_that_no_predictor_sees(rng):
+    bits = rng.integers(2, size=(20_000, 16))
+    bits[:, -1] = bits[:, :-1].sum(axis=1) % 2
+    assert mutual_information(bits[:, :8], bits[:, 8:]).nats == pytest.approx(math.log(2), rel=0.05)

@@ -76,15 +76,19 @@ def is_wide(observed: Observations) -> bool:
 
 
 def _between_vectors(observed: Observations, seed: int) -> Estimate:
-    """A predictor goes first. Where it finds nothing, a fit gets less work, and none if the vectors are wide."""
+    """The fit's value, unless a predictor's lower bound is above it, or it does not stand clear of 0.
+
+    Where the predictor finds nothing, the fit gets less work, and none if the vectors are wide. Labels always get the
+    whole fit, since no predictor sees their parities.
+    """
     if observed.is_conditional:
         return by_density(observed, seed, "standard")
     bound = Predictor()._measure(observed, seed)
-    is_found = bound.nats > 3 * (bound.stderr or 0)
-    if not is_found and is_wide(observed):
+    is_promising = observed.is_discrete or bound.nats > 3 * (bound.stderr or 0)
+    if not is_promising and is_wide(observed):
         return bound
-    fitted = by_density(observed, seed, "standard" if is_found else "quick")
-    return fitted if fitted.reliable and (fitted.high or 0) >= (bound.low or 0) and (fitted.low or 0) > 0 else bound
+    fitted = by_density(observed, seed, "standard" if is_promising else "quick")
+    return fitted if fitted.reliable and fitted.nats >= (bound.low or 0) and (fitted.low or 0) > 0 else bound
 
 
 def _chosen(observed: Observations, seed: int) -> Estimate:

@@ -12,19 +12,20 @@ from infocut.runtime import MAX_FEATURES, Checkpoint, Estimate, child_seed, has_
 _LEAST_SIDE, _LEAST_COLUMNS = 4, 13
 # Under this many, a fit's values would not be trusted.
 _LEAST_ROWS = 1000
+# Past this, the test of normality would take longer than a fit.
+_MOST_TESTED_COLUMNS = 4096
 
 
 def suits_a_density(observed: Observations, seed: int) -> bool:
     """Whether both sides have many columns, neither only marks a class, and together they are not Gaussian."""
     sides = observed.x, observed.y
     widths = [side.n_columns for side in sides]
-    if min(widths) < _LEAST_SIDE or sum(widths) < _LEAST_COLUMNS or len(observed) < _LEAST_ROWS:
+    if min(widths) < _LEAST_SIDE or sum(widths) < _LEAST_COLUMNS or observed.n_columns > MAX_FEATURES:
         return False
-    if any((np.count_nonzero(side.values, axis=1) <= 1).all() for side in sides):
+    is_one_hot = any((np.count_nonzero(side.values, axis=1) <= 1).all() for side in sides)
+    if is_one_hot or len(observed) < max(_LEAST_ROWS, observed.n_columns + 2):
         return False
-    if observed.n_columns > MAX_FEATURES:
-        return False
-    if any(side.is_discrete.any() for side in observed.variables) or len(observed) < 2 * observed.n_columns:
+    if observed.n_columns > _MOST_TESTED_COLUMNS or any(each.is_discrete.any() for each in observed.variables):
         return True
     return has_kind(Gaussian(copula=True)._measure(observed, seed).notes, "not-gaussian")
 
