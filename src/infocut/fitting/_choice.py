@@ -69,7 +69,7 @@ class ModelFit(Record):
     held_out_nll : float
         In nats a sample, on the same rows and the same values as the other models.
     nats : float array
-        Its own reading of each cut that was asked first.
+        Its own reading of each cut, or NaN if it was not asked: a density puts later questions to the best model alone.
     effort : float
         The work that it got, where 1 is a standard fit. Models that fall behind are dropped early.
     """

@@ -20,8 +20,8 @@ _OPTIMISM_WEIGHT, _LEAST_RELATIVE_ERROR, _GAP_WEIGHT, _SCATTER_WEIGHT = 0.15, 0.
 # The midpoint of the training and held-out readings is right for a model at its optimum. One that is stopped early
 # gains more on the first than it loses on the second, so two standard errors must reach the held-out reading.
 _EARLY_OPTIMISM_WEIGHT = 0.25
-# Tuned on the binary forest twin of MNIST, with columns for cuts: the share of a fit's work that a new order takes.
-_NEW_ORDER_SHARE = 0.3
+# The share of a fit's work that new orders take. With the reading, a question then costs under a third of the fit.
+_NEW_ORDER_SHARE = 0.25
 # For more than a few features: under these many samples the values get a warning, and are not trusted.
 _FEW_FEATURES, _SCARCE_SAMPLES, _TOO_FEW_SAMPLES = 16, 7000, 1000
 _LEARNING_NOTE = remark(

@@ -156,7 +156,7 @@ def model_table(curve: ScalingCurve) -> TextTable:
             m.name,
             f"{m.held_out_nll:.2f}",
             f"{m.held_out_nll / bit_a_value:.4f}",
-            f"{m.nats.max():.3f}",
+            "" if math.isnan(m.nats.max()) else f"{m.nats.max():.3f}",
             f"{m.effort:.2g}",
         ]
         for m in curve.models

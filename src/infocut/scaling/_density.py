@@ -111,7 +111,12 @@ class Density:
         assert data.checks
         family = choose_cuts(cuts, data.samples, sizes, self._settings["periodic"] or False)
         estimates = self._answer(Question.across(feature_masks(family, self._sample_shape)), data, is_own)
-        measured = Measured(None, estimates, self.models, on_own_cuts=self._on_own_cuts if is_own else None)
+        models = self.models
+        if estimates is not self._estimates:
+            # Only the best model was asked.
+            readings = [[each.nats for each in estimates], *[[math.nan] * len(family)] * (len(models) - 1)]
+            models = tuple(replace(model, nats=np.array(own)) for model, own in zip(models, readings, strict=True))
+        measured = Measured(None, estimates, models, on_own_cuts=self._on_own_cuts if is_own else None)
         return assemble([measured], (), family, data.checks, self.notes, self._settings)
 
     def score_samples(self, samples: Any) -> Floats:

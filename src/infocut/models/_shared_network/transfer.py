@@ -1,5 +1,7 @@
 """Starting a network in new orders from the weights that it learnt in others."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from infocut.data import Array, Ints
@@ -23,26 +25,30 @@ def carried_over(fitted: FittedNetwork, network: Architecture) -> list[Weights]:
     differing = network.patterns[:, None] ^ old.patterns
     likest = np.unpackbits(differing[..., None].view(np.uint8), axis=-1).sum(axis=-1).argmin(axis=1)
     return [
-        Weights(new_patch, gates, readout[likest], *_own_weights(fitted, layout, network.shapes[N_SHARED][1]))
+        Weights(new_patch, gates, readout[likest], *_own_weights(fitted, layout, network.shapes[N_SHARED:]))
         for layout in network.layouts
     ]
 
 
-def _own_weights(fitted: FittedNetwork, layout: OrderLayout, n_near: int) -> list[Array]:
+def _own_weights(fitted: FittedNetwork, layout: OrderLayout, shapes: Sequence[tuple[int, ...]]) -> list[Array]:
     features = layout.order[np.unique(layout.slots, return_index=True)[1]]
     inputs = _inputs(layout, features)
-    options, likenesses = [], []
-    for old, weights in zip(fitted.network.layouts, fitted.weights, strict=True):
-        is_same = (inputs[:, :, None] == _inputs(old, features)[:, None]).astype(np.float32)
-        slots = old.slots[np.argsort(old.order)[features]]
+    matches = [
+        (inputs[:, :, None] == _inputs(old, features)[:, None]).astype(np.float32) for old in fitted.network.layouts
+    ]
+    # The first sources tell the most.
+    ranks = 1 / np.arange(1, 1 + inputs.shape[1])
+    donors = np.argmax([each @ ranks @ ranks for each in matches], axis=0)
+    carried = [np.empty(shape, np.float32) for shape in shapes]
+    for k, (old, weights) in enumerate(zip(fitted.network.layouts, fitted.weights, strict=True)):
+        is_same = matches[k][donors == k]
+        slots = old.slots[np.argsort(old.order)[features[donors == k]]]
         patch, gates, readout, embedding = (each[slots] for each in weights[N_SHARED:])
         readout[:, : inputs.shape[1]] = is_same @ readout[:, : inputs.shape[1]]
-        options.append((is_same[:, :n_near, : patch.shape[1]] @ patch, gates, readout, embedding))
-        # The first sources tell the most.
-        ranks = 1 / np.arange(1, 1 + inputs.shape[1])
-        likenesses.append(is_same @ ranks @ ranks)
-    donors = np.argmax(likenesses, axis=0)
-    return [np.array(parts)[donors, np.arange(len(features))] for parts in zip(*options, strict=True)]
+        patch = is_same[:, : shapes[0][1], : patch.shape[1]] @ patch
+        for new, own in zip(carried, (patch, gates, readout, embedding), strict=True):
+            new[donors == k] = own
+    return carried
 
 
 def _inputs(layout: OrderLayout, features: Ints) -> Ints:
