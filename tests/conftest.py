@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 import infocut
 from infocut.cli import main
+from infocut.runtime import warning
 
 matplotlib.use("agg")
 settings.register_profile(
@@ -22,6 +23,17 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the real data sets are not in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture(autouse=True)
+def no_model_fails(monkeypatch, request):
+    """A scan goes on without a model that fails, which would hide its bugs from every test."""
+
+    def make_note(kind, cause, *remedies):
+        assert kind != "model-failed" or "model_that_fails" in request.node.name, cause
+        return warning(kind, cause, *remedies)
+
+    monkeypatch.setattr("infocut.fitting._halving.warning", make_note)
 
 
 @pytest.fixture

@@ -92,3 +92,23 @@ def test_the_normal_model_equals_scipy():
     kept = samples.reshape(500, 6)[:, mask]
     expected = stats.multivariate_normal(kept.mean(axis=0), np.cov(kept.T, bias=True)).logpdf(kept)
     assert MultivariateNormal().fit(samples).log_marginals(samples, mask[None])[0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("levels", [lambda x: x > 0, lambda x: np.clip(np.rint(9 * x), -20, 20), np.sinh])
+def test_the_network_draws_what_it_scores(levels):
+    """Under its own draws, the mean of q / p is 1 for any other distribution q that is near enough."""
+    samples, orders = levels(fields.neighbor(3, -0.5).sample(N)), np.array([[1, 2, 0]])
+    model, other = (SharedNetwork(effort=0.02).fit(samples, orders, rng=seed) for seed in (0, 1))
+    drawn = model.sample(20_000, rng=2)
+    ratios = np.exp((other.log_conditionals(drawn) - model.log_conditionals(drawn)).sum(axis=2))
+    assert ratios.mean() == pytest.approx(1, abs=0.01)
+    assert np.corrcoef(drawn.T) == pytest.approx(np.corrcoef(samples.T), abs=0.06)
+    assert model.log_conditionals(drawn).mean() == pytest.approx(model.log_conditionals(samples).mean(), abs=0.04)
+
+
+def test_a_born_chains_sweeps_equal_its_contraction():
+    samples = fields.markov_tree(6, 3).sample(500)
+    model, ends = BornChain().fit(samples), np.tri(6, dtype=bool)
+    masks = np.vstack([ends, ends[:, ::-1]])
+    expected = [model._state.log_probabilities(np.where(mask[:, None], samples.T.astype(int), -1)) for mask in masks]
+    assert model.log_marginals(samples, masks) == pytest.approx(np.array(expected), abs=1e-6)

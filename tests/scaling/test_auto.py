@@ -45,6 +45,30 @@ def test_models_come_best_first_with_likelihoods_of_the_same_values(tree_curve):
     assert share_held(tree_curve, tree_curve.exact_nats) >= 0.75
 
 
+@pytest.mark.parametrize(
+    ("name", "shape", "n_samples", "tolerance"),
+    [
+        ("tree-shuffled", (5, 5), 10_000, 0.03),
+        ("parity", (4, 4), 10_000, 0.03),
+        ("monotone", (4, 4), 10_000, 0.05),
+        ("hidden-markov", 12, 30_000, 0.06),
+    ],
+)
+def test_the_default_scan_finds_the_true_curve(name, shape, n_samples, tolerance):
+    curve = infocut.scan(fields.preset(name, shape).stream(n_samples))
+    assert abs(curve.nats - curve.exact_nats).sum() < tolerance * curve.exact_nats.sum()
+    assert curve.reliable.all()
+
+
+def test_a_nearly_constant_sample_reads_zero():
+    assert (
+        abs(
+            infocut.scan(np.eye(5, dtype=int)[[4] * 1000] * (np.arange(1000) % 100 == 7)[:, None], effort="quick").nats
+        ).max()
+        < 0.01
+    )
+
+
 @pytest.mark.long
 def test_a_hidden_class_is_left_to_the_mixture():
     curve = infocut.scan(fields.preset("mixture", (8, 8)).stream(30_000), effort="quick")

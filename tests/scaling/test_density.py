@@ -69,6 +69,21 @@ def test_a_gaussian_answers_by_its_covariance_whatever_is_copied_or_constant():
     assert drawn[:, 8] == pytest.approx(3 * drawn[:, 2])
 
 
+def test_every_name_that_is_shown_can_be_asked_for():
+    field = fields.neighbor((2, 3), -0.3)
+    data = np.exp(field.sample(5000))
+    shown = infocut.scan(data, "columns", effort="quick").models
+    assert shown[0].name == "gaussian-copula"
+    for model in shown:
+        assert [each.name for each in infocut.scan(data, "columns", effort="quick", models=model.name).models] == [
+            model.name
+        ]
+    alone = infocut.scan(data, "columns", models="gaussian-copula")
+    assert alone.nats == pytest.approx(field.curve(cuts.columns((2, 3))), rel=0.1)
+    entropy = stats.multivariate_normal(cov=np.linalg.inv(field.precision)).entropy()
+    assert [shown[0].held_out_nll, alone.models[0].held_out_nll] == pytest.approx([entropy] * 2, abs=0.3)
+
+
 def test_a_scan_is_a_fit_and_then_a_curve(density):
     curve = infocut.scan(BITS, effort="quick", models="hidden-tree")
     assert density.curve() == curve
@@ -106,6 +121,7 @@ def test_bad_questions(density, arguments, message):
     [
         ({"models": "forest"}, "no model named 'forest'"),
         ({"models": []}, "no model named"),
+        ({"models": "gaussian-copula"}, "needs real values"),
         ({"models": "mixture"}, "do not suit mixture"),
         ({"models": "hidden-tree", "estimator": "gaussian"}, 'for the estimator "auto"'),
     ],
@@ -233,8 +249,9 @@ def test_channels_stay_with_their_site():
 @pytest.mark.usefixtures("brief_training")
 def test_a_checkpoint_gives_back_the_models(tmp_path, monkeypatch):
     whole = infocut.fit_density(BITS[:1000], effort="quick", checkpoint=tmp_path)
-    monkeypatch.delattr(Fitter, "blank")
-    monkeypatch.setattr("infocut.fitting.ModelChoice.answer", lambda self, *_, **__: self.estimates * 9)
+    monkeypatch.delattr(Fitter, "trial")
+    monkeypatch.delattr(HiddenTree, "fit")
+    monkeypatch.delattr(SharedNetwork, "fit")
     again = infocut.fit_density(BITS[:1000], effort="quick", checkpoint=tmp_path)
     assert np.array_equal(again.score_samples(BITS[:9]), whole.score_samples(BITS[:9]))
 

@@ -15,9 +15,9 @@ from infocut.data import Corpus, as_documents, take_excerpts
 from infocut.runtime import MissingExtraError, has_kind
 from infocut.scaling._sequences.blocks import Blocks, CutPlan
 from infocut.scaling._sequences.choice import choose
-from infocut.scaling._sequences.contest import Reading
 from infocut.scaling._sequences.growth import judge_growth
-from infocut.scaling._sequences.verdict import as_curve
+from infocut.scaling._sequences.limits import as_curve
+from infocut.scaling._sequences.validation import SequenceReading
 
 QUICK = {"model": "counts", "effort": "quick"}
 SHORT = {"lengths": [2, 4, 8], **QUICK}
@@ -305,7 +305,7 @@ def test_a_genome_has_four_letters_and_a_period_of_three(shared_data):
 def test_counts_that_lack_data_spoil_only_a_language_models_short_lengths(is_pretrained):
     nats = DOUBLINGS**0.7 * (1 + 0.01 * np.random.default_rng(0).normal(size=(200, 8)))
     unused = dict.fromkeys(("entropies", "is_on_scores", "edges", "believed"))
-    reading = Reading(nats=nats, rises=np.full_like(nats, 0.5), from_repeats=0 * nats, models=(), **unused)
+    reading = SequenceReading(nats=nats, rises=np.full_like(nats, 0.5), from_repeats=0 * nats, models=(), **unused)
     curve = as_curve("model", DOUBLINGS, reading, None, ("", ""), is_pretrained=is_pretrained)
     assert curve.reliable.tolist() == [is_pretrained and size > 8 for size in DOUBLINGS]
     assert curve.law.exponent == (pytest.approx(0.7, abs=0.02) if is_pretrained else None)

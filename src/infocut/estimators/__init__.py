@@ -6,7 +6,7 @@ Each holds settings only, and has ``estimate(x, y, *, rng)`` and ``estimate_cond
 from infocut.estimators._base import BuiltIn
 from infocut.estimators._contract import Capabilities, Estimator, capabilities_of
 from infocut.estimators._counting import Counts, Histogram
-from infocut.estimators._gaussian.estimator import Gaussian, require_gaussian_fit
+from infocut.estimators._gaussian.estimator import Gaussian
 from infocut.estimators._kde import KDE
 from infocut.estimators._ksg import KSG, SHARED_NEIGHBOURS, StretchedKSG, too_many_dimensions
 from infocut.estimators._mixture import Mixture

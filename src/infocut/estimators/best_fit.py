@@ -7,13 +7,12 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from infocut.data import Array, Floats, Samples, head, map_batches, split_off
-from infocut.estimators._gaussian.estimator import Gaussian
+from infocut.estimators._gaussian.estimator import Gaussian, require_gaussian_fit
 from infocut.fitting import (
     EFFORTS,
     Fitter,
@@ -25,14 +24,17 @@ from infocut.fitting import (
     Trial,
     notes_on_samples,
 )
-from infocut.models import EllipticalMixture, Moments, MultivariateNormal, Scale, measure_moments
+from infocut.models import EllipticalMixture, Moments, MultivariateNormal, NormalScores, Scale, measure_moments
 from infocut.numerics.gains import is_clear_gain
-from infocut.runtime import Checkpoint, Estimate, Note, has_kind, remark
+from infocut.runtime import Checkpoint, Estimate, InputError, Note, has_kind, remark
 
+GAUSSIAN, COPULA = "gaussian", "gaussian-copula"
 # For the mixture that checks a Gaussian fit.
 _MOST_MIXED_FEATURES, _LEAST_MIXED_ROWS, _MOST_MIXED_ROWS = 128, 5000, 30_000
 # The held-out values on which a copula is set beside a network, and the rows in a block of scores.
 _COMPARED_VALUES, _SCORED_ROWS = 2**20, 8192
+# Those that set the scores of a copula that has no network.
+_CODED_VALUES = 2**25
 _LINEAR_NOTE = remark("linear", "A Gaussian copula predicts as well as any model, so the values are its own.")
 
 
@@ -42,7 +44,7 @@ class GaussianFit:
 
     moments: Moments
     shape: tuple[int, ...]
-    normal_scores: Any
+    normal_scores: NormalScores | None
     question: Question
     estimates: list[Estimate]
     models: tuple[ModelFit, ...]
@@ -52,7 +54,8 @@ class GaussianFit:
     notes: tuple[Note, ...] = ()
 
     @classmethod
-    def of(cls, samples: Samples, question: Question, normal_scores: Any = None) -> "GaussianFit":
+    def of(cls, samples: Samples, question: Question, normal_scores: NormalScores | None = None) -> "GaussianFit":
+        require_gaussian_fit(samples)
         scores = samples
         if normal_scores:
             blocks = replace(samples, _read=lambda: samples._blocks(_SCORED_ROWS))
@@ -65,7 +68,9 @@ class GaussianFit:
         fit = cls(moments, samples.shape, normal_scores, question, estimates, (), notes=notes)
         estimates = estimates if question.asked.all() else fit.answer(question, lambda: samples)
         nats = np.array([each.nats for each in estimates])
-        model = ModelFit(name="gaussian", held_out_nll=estimates[0]._held_out_nll or 0.0, nats=nats)
+        model = ModelFit(
+            name=COPULA if normal_scores else GAUSSIAN, held_out_nll=estimates[0]._held_out_nll or 0.0, nats=nats
+        )
         return replace(fit, estimates=estimates, models=(model,))
 
     @property
@@ -75,6 +80,14 @@ class GaussianFit:
     def noting(self, *notes: Note, widening: float = 1.0) -> "GaussianFit":
         estimates = [each._widened(widening)._noting(*notes) for each in self.estimates]
         return replace(self, estimates=estimates, widening=widening, notes=(*self.notes, *notes))
+
+    def with_nll(self, nll: float, *rivals: ModelFit) -> "GaussianFit":
+        """That of the values, in place of their scores'. The `details` become those of any other model."""
+        estimates = []
+        for each in self.estimates:
+            details = {"training_nats": each.nats, "held_out_nats": each.nats, "held_out_nll": nll, "gap_nats": 0.0}
+            estimates.append(replace(each, details=details, _model=self.models[0].name, _held_out_nll=nll))
+        return replace(self, estimates=estimates, models=(replace(self.models[0], held_out_nll=nll), *rivals))
 
     def answer(
         self,
@@ -116,16 +129,37 @@ BestFit = GaussianFit | ModelChoice
 
 
 def best_fit(fitter: Fitter, checkpoint: Checkpoint, label: str) -> BestFit:
+    """Among other models, a copula is tried only on the scores of a network that has won."""
+    names = fitter.settings.models
+    if set(names) <= {GAUSSIAN, COPULA} and COPULA in names:
+        return _forced_copula(fitter.samples, fitter.question)
     halving = SuccessiveHalving(fitter, checkpoint, label)
     halving.run()
     split = Split(fitter.samples, fitter.settings.seed)
     best = halving.standings[0].model
-    scores = best.abilities.normal_scores if best and not fitter.settings.models else None
+    scores = best.abilities.normal_scores if best and (COPULA in names or not names) else None
     copula = gaussian_copula(halving.standings, split, fitter.question, scores)
     return copula.noting(*halving.notes) if copula else halving.checked()
 
 
-def gaussian_copula(standings: list[Trial], split: Split, question: Question, normal_scores: Any) -> GaussianFit | None:
+def _forced_copula(samples: Samples, question: Question) -> GaussianFit:
+    rows = Split(samples, 0, most_trained=_CODED_VALUES // len(question.asked)).training().to_array()
+    if (scores := NormalScores.fit(rows)) is None:
+        raise InputError(f"{COPULA} needs real values throughout. Choose another model.")
+    fit = GaussianFit.of(samples, question, scores)
+    nll = _overfit(samples) * 2 - float(fit.score_samples(rows[: 1 + _COMPARED_VALUES // rows[0].size]).mean())
+    return fit.with_nll(nll)
+
+
+def _overfit(samples: Samples) -> float:
+    """What a Gaussian gains over the true one on the rows that it was fitted to. On others it loses as much."""
+    n_features = math.prod(samples.shape)
+    return n_features * (n_features + 3) / (4 * len(samples))
+
+
+def gaussian_copula(
+    standings: list[Trial], split: Split, question: Question, normal_scores: NormalScores | None
+) -> GaussianFit | None:
     """A Gaussian of the network's scores, if there are any, and it does as well as the best of the models."""
     best = standings[0]
     samples = split.samples
@@ -134,8 +168,7 @@ def gaussian_copula(standings: list[Trial], split: Split, question: Question, no
     fit = GaussianFit.of(samples, question, normal_scores)
     n_features = len(question.asked)
     rows = head(split.held_out(), 1 + _COMPARED_VALUES // n_features).to_array()
-    # It has seen these rows, and gains this much on them over the true Gaussian. On others it would lose as much.
-    overfit = n_features * (n_features + 3) / (4 * len(samples))
+    overfit = _overfit(samples)
     gains = best.model.score_samples(rows) - fit.score_samples(rows) + overfit
     # A model that finds more, beyond noise, has seen something, even if that has not paid for its weights.
     pairs = zip(best.estimates, fit.estimates, strict=True)
@@ -145,18 +178,7 @@ def gaussian_copula(standings: list[Trial], split: Split, question: Question, no
         or any(own.nats > linear.nats + 3 * (own.stderr or 0) or not linear.reliable for own, linear in pairs)
     ):
         return None
-    nll = best.nll + float(gains.mean()) + overfit
-    model = replace(fit.models[0], name="gaussian-copula", held_out_nll=nll)
-    estimates = [
-        replace(
-            each,
-            details={"training_nats": each.nats, "held_out_nats": each.nats, "held_out_nll": nll, "gap_nats": 0.0},
-            _model=model.name,
-            _held_out_nll=nll,
-        )
-        for each in fit.estimates
-    ]
-    fit = replace(fit, estimates=estimates, models=(model, *map(ModelFit._of, standings)))
+    fit = fit.with_nll(best.nll + float(gains.mean()) + overfit, *map(ModelFit._of, standings))
     return fit.noting(_LINEAR_NOTE, *notes_on_samples(len(samples), n_features))
 
 

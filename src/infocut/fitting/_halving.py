@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -86,6 +87,8 @@ class SuccessiveHalving:
         if exact and exact[0] is not best and best.effort >= 1:
             source = self._check(self._fitter.trial, exact[0].name, pilot.effort) or exact[0]
             twin = self._check(partial(self._fitter.on_twin, source), best.name, pilot.effort, "twin")
+        # A checkpoint may hold a trial without its model.
+        standings[0] = replace(best, model=self._fitter.model_of(best))
         return ModelChoice.of(self._fitter, standings, share_missed(self.rounds[best.name], half, twin), self.notes)
 
     def _entrants(self) -> list[str]:

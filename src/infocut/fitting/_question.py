@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from infocut.data import Bools, Ints
-from infocut.runtime import Record
 
 
 @dataclass(frozen=True, eq=False)
-class Question(Record):
+class Question:
     """I(A; B | C) for several ways to part the `asked` features into A and B. C is `given`, and the rest is summed out.
 
     Each row of `inner` marks one A.
@@ -23,6 +22,9 @@ class Question(Record):
     def across(cls, masks: Bools) -> "Question":
         """Each mask against all other features."""
         return cls(masks, np.ones(masks.shape[1], bool), np.zeros(masks.shape[1], bool))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Question) and all(map(np.array_equal, vars(self).values(), vars(other).values()))
 
     def __getitem__(self, members: Ints) -> "Question":
         return Question(self.inner[members], self.asked, self.given)

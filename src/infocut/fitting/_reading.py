@@ -76,7 +76,7 @@ def read(
 
 def _read_group(model: ByMarginals | ByOrders, question: Question, split: Split) -> list[Reading]:
     can = model.abilities
-    sums = _Sums(model, question, split)
+    sums = _RowSums(model, question, split)
     masks = question.inner
     overfits = np.maximum((sums.feature_nll[:, 1] - sums.feature_nll[:, 0]).mean(axis=0), 0) * question.asked
     # Each feature takes a share of the gap by what its context changes.
@@ -92,6 +92,8 @@ def _read_group(model: ByMarginals | ByOrders, question: Question, split: Split)
     # A side with nothing that varies holds exactly no information.
     is_informative = (masks @ sums.varies) & (question.outer @ sums.varies)
     losses = sums.losses[sums.rows.is_compared]
+    nll = float(losses.mean())
+    nll_stderr = float(losses.std()) / math.sqrt(len(losses))
     cause = f"The two orders disagree by {abs(gap):.2g} nats over all features, which is large beside the MI."
     gap_note = warning("gap", f"{cause} The error allows for that.", "More samples or epochs may narrow it.")
 
@@ -118,19 +120,19 @@ def _read_group(model: ByMarginals | ByOrders, question: Question, split: Split)
             details={
                 "training_nats": training,
                 "held_out_nats": held_out,
-                "held_out_nll": losses.mean(),
+                "held_out_nll": nll,
                 "gap_nats": gap,
             },
             _batch_errors=tuple(midpoint.batch_errors[i].tolist()) if len(masks) > 1 else (),
             _model=type(model.model).__name__,
-            _held_out_nll=losses.mean(),
+            _held_out_nll=nll,
         )._noting(_LEARNING_NOTE, *can.notes, *(note for note, is_shown in signs.items() if is_shown))
         noise = math.hypot(sampling, order, optimism / (2 if can.stops_early else 4) / Z_95)
-        readings.append(Reading(estimate, losses.mean(), sampling, noise, binning, losses.std() / len(losses) ** 0.5))
+        readings.append(Reading(estimate, nll, sampling, noise, binning, nll_stderr))
     return readings
 
 
-class _Sums:
+class _RowSums:
     """One pass over the scored rows.
 
     Attributes

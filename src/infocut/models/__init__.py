@@ -20,6 +20,7 @@ from infocut.models._mixture.model import CopulaMixture
 from infocut.models._protocols import Abilities, AutoregressiveModel, MarginalModel
 from infocut.models._scale import Scale
 from infocut.models._shared_network.model import SharedNetwork
+from infocut.models._shared_network.scores import NormalScores
 from infocut.models._stored import model_classes
 
 __all__ = [

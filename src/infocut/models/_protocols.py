@@ -52,6 +52,8 @@ class Abilities:
     stops_early: bool = False
     # It has `in_new_orders`, which goes on from its weights.
     learns_new_orders: bool = False
+    # Its `log_probabilities` is slow, and takes the `first` symbol that is wanted.
+    skips_context: bool = False
 
     # The rest are known after a fit.
     notes: Sequence[Note] = ()

@@ -9,15 +9,15 @@ def model_classes() -> list[type]:
     from infocut.models._born import model as born
     from infocut.models._elliptical import model as elliptical
     from infocut.models._elliptical import scatters, search
-    from infocut.models._gaussian import copula, moments
+    from infocut.models._gaussian import moments
     from infocut.models._hidden_tree import bins as tree_bins
     from infocut.models._hidden_tree import model as tree
     from infocut.models._scale import Scale
-    from infocut.models._shared_network import architecture, arrays, bins, coding, fitted, levels, model, reader
+    from infocut.models._shared_network import architecture, arrays, bins, coding, fitted, levels, model, reader, scores
     from infocut.models.sequences import InOrders, RecurrentModel
 
     return [
-        *(Symmetries, Scale, InOrders, RecurrentModel, copula.NormalScores, moments.Moments),
+        *(Symmetries, Scale, InOrders, RecurrentModel, scores.NormalScores, moments.Moments),
         *(born.BornChain, mixture.BornMixture, state.TensorTree, Tree),
         *(elliptical.EllipticalMixture, scatters.FullScatter, scatters.LowRankScatter, search.Component),
         *(tree.HiddenTree, tree_bins.SharedBins),

@@ -8,7 +8,7 @@ from infocut.scaling._density import Density, fit_density, load_density
 from infocut.scaling._inputs import CUT_FAMILIES, spell_sizes
 from infocut.scaling._law import Law
 from infocut.scaling._scan import scan
-from infocut.scaling._sequences.material import checked_lengths
+from infocut.scaling._sequences.data import checked_lengths
 from infocut.scaling._sequences.scan import scan_sequence
 from infocut.scaling._sequences.units import UNITS
 from infocut.scaling._serial import Autocorrelation

@@ -7,15 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from infocut.cuts import feature_masks
-from infocut.estimators import require_gaussian_fit
-from infocut.estimators.best_fit import GaussianFit, best_fit, hides_classes
+from infocut.estimators.best_fit import COPULA, GAUSSIAN, GaussianFit, best_fit, hides_classes
 from infocut.fitting import CANDIDATES, FitSettings, Fitter, Question
 from infocut.runtime import LEAST_SAMPLES, MAX_PAIRED_FEATURES, InputError, child_seed
 from infocut.scaling._bonds import own_cuts
 from infocut.scaling._measure import Measured, ScanRunner, beside_gaussian, pool, ran_once
 from infocut.scaling._migration import stored_auto
 
-_MODELS = ("gaussian", *CANDIDATES)
+_MODELS = (GAUSSIAN, COPULA, *CANDIDATES)
 LEAST_FITTED_SAMPLES = 20
 
 
@@ -71,15 +70,13 @@ def _fit_gaussian(runner: ScanRunner, question: Question, models: tuple[str, ...
     data = runner.data
     samples = data.samples
     n_features = math.prod(samples.shape)
-    is_forced = models == ("gaussian",)
-    if is_forced:
-        require_gaussian_fit(samples)
-    elif samples._is_text or n_features + 2 > len(samples) or n_features > MAX_PAIRED_FEATURES:
+    is_forced = models == (GAUSSIAN,)
+    if not is_forced and (samples._is_text or n_features > min(len(samples) - 2, MAX_PAIRED_FEATURES)):
         return None, False
     # The checks listen in, so independent samples are read only once.
     fit = GaussianFit.of(data.checked, question)
     if (spaced := data.thinned()) is not data:
         fit = GaussianFit.of(spaced.samples, question).noting(*spaced.notes, widening=spaced.widening)
-    if is_forced or samples._symmetries or (models and "gaussian" not in models):
+    if is_forced or samples._symmetries or (models and GAUSSIAN not in models):
         return fit, is_forced
     return fit, len(samples) < LEAST_SAMPLES or (fit.is_plausible and not hides_classes(spaced.samples))

@@ -33,6 +33,7 @@ from infocut.runtime import (
     require_memory,
     save_archive,
     single_threaded,
+    tidy,
     whole_number,
 )
 from infocut.scaling._assembly import assemble
@@ -65,7 +66,7 @@ class Density:
     """
 
     shape: tuple[int, ...]
-    notes: tuple[Note, ...]
+    _notes: tuple[Note, ...]
     _fit: BestFit
     # The answers to the fit's own question, and the assured MI across the networks' own cuts.
     _estimates: list[Estimate]
@@ -85,6 +86,10 @@ class Density:
     def models(self) -> tuple[ModelFit, ...]:
         return self._fit.models
 
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return tidy((*self._notes, *self._fit.notes))
+
     def __repr__(self) -> str:
         best = self.models[0]
         return f"Density({spell_shape(self.shape)} grid, {best.name}, held-out NLL {best.held_out_nll:.5g})"
@@ -101,7 +106,7 @@ class Density:
         data, is_own = self._open(samples)
         assert data.checks
         (estimate,) = self._answer(Question(inner[None], inner | outer, known), data, is_own)
-        return estimate._noting(*self.notes, *data.samples.notes, *data.checks.notes())
+        return estimate._noting(*self._notes, *data.samples.notes, *data.checks.notes())
 
     def curve(
         self, cuts: str | Cuts | Any = "auto", *, sizes: Iterable[int] | None = None, samples: Any = None
@@ -117,7 +122,7 @@ class Density:
             readings = [[each.nats for each in estimates], *[[math.nan] * len(family)] * (len(models) - 1)]
             models = tuple(replace(model, nats=np.array(own)) for model, own in zip(models, readings, strict=True))
         measured = Measured(None, estimates, models, on_own_cuts=self._on_own_cuts if is_own else None)
-        return assemble([measured], (), family, data.checks, self.notes, self._settings)
+        return assemble([measured], (), family, data.checks, self._notes, self._settings)
 
     def score_samples(self, samples: Any) -> Floats:
         """Each sample's ln p: a probability if the values have levels, and otherwise a density in their units."""
@@ -139,7 +144,7 @@ class Density:
         )
 
     def _digest(self) -> str:
-        return fingerprint(self._data.samples) if self._data else self._fingerprint
+        return fingerprint(self._data.checked) if self._data else self._fingerprint
 
     def _region(self, region: Any, name: str) -> Bools:
         """A mask of the features, in which a site's channels go together."""

@@ -11,7 +11,7 @@ from torch.nn.functional import softshrink
 from infocut.data import Array, Ints
 from infocut.estimators._neural import inputs, objectives
 from infocut.estimators._neural.critics import DenseCritic, DistanceCritic
-from infocut.estimators._neural.sources import Split
+from infocut.estimators._neural.sources import CriticRows
 from infocut.estimators._neural.training import Plan
 
 # Tuned on the paper's six fields (benchmark classifier-fields).
@@ -25,11 +25,11 @@ class Recipe:
     validation_share: float
     test_share: float
     prepare: Callable[[Array, Array, Ints], tuple[inputs.Scaler, inputs.Scaler]]
-    plan: Callable[[Split, torch.device, torch.Generator], Plan]
+    plan: Callable[[CriticRows, torch.device, torch.Generator], Plan]
     caps_scores: bool
 
 
-def _paper_plan(split: Split, device: torch.device, generator: torch.Generator) -> Plan:
+def _paper_plan(split: CriticRows, device: torch.device, generator: torch.Generator) -> Plan:
     critic = DenseCritic(*split.widths, 256, generator).to(device)
     # alpha and eps are Keras's defaults, which the authors used.
     optimizer = torch.optim.RMSprop(critic.parameters(), lr=1e-3, alpha=0.9, eps=1e-7)
@@ -38,7 +38,7 @@ def _paper_plan(split: Split, device: torch.device, generator: torch.Generator) 
 
 
 def _tuned_plan(
-    make_loss: Callable[[int], objectives.Loss], split: Split, device: torch.device, generator: torch.Generator
+    make_loss: Callable[[int], objectives.Loss], split: CriticRows, device: torch.device, generator: torch.Generator
 ) -> Plan:
     critic = DistanceCritic(*split.widths, _N_CODE, _N_HIDDEN, generator).to(device)
     batch_size = min(256, max(16, split.n_training // 16))

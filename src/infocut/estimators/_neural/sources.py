@@ -19,7 +19,7 @@ _MOST_HELD_OUT_VALUES, _LEAST_HELD_OUT_ROWS = 2**26, 3000
 
 
 @dataclass(frozen=True)
-class Split:
+class CriticRows:
     widths: tuple[int, int]
     n_training: int
     # Each call yields all the training rows, in pieces.
@@ -36,14 +36,14 @@ class InMemory:
     def __len__(self) -> int:
         return len(self.x)
 
-    def split(self, shares: tuple[float, float], prepare: "Prepare", seed: int) -> Split:
+    def split(self, shares: tuple[float, float], prepare: "Prepare", seed: int) -> CriticRows:
         counts = [round(share * len(self)) for share in shares]
         counts.insert(0, len(self) - sum(counts))
         order = np.random.default_rng(seed).permutation(len(self))
         scale_x, scale_y = prepare(self.x, self.y, order[: counts[0]])
         a, b = scale_x(self.x, order), scale_y(self.y, order)
         training, validation, test = zip(a.split(counts), b.split(counts), strict=True)
-        return Split((a.shape[1], b.shape[1]), counts[0], lambda: iter([training]), lambda: (validation, test))
+        return CriticRows((a.shape[1], b.shape[1]), counts[0], lambda: iter([training]), lambda: (validation, test))
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Streamed:
     def __len__(self) -> int:
         return len(self.samples)
 
-    def split(self, shares: tuple[float, float], prepare: "Prepare", seed: int) -> Split:
+    def split(self, shares: tuple[float, float], prepare: "Prepare", seed: int) -> CriticRows:
         """Every pool gives up its first rows, so the held-out ones are a fair draw even from a sorted file."""
         n_pools = count_pools(self.samples, _POOL_VALUES)
         most_rows = max(_MOST_HELD_OUT_VALUES // len(self.inner), _LEAST_HELD_OUT_ROWS)
@@ -85,7 +85,7 @@ class Streamed:
 
         places = np.random.default_rng(seed).permutation(n_each * n_pools)
         ready: list[Pair] = []
-        return Split((scale_x.width, scale_y.width), len(self) - len(places), training, held_out)
+        return CriticRows((scale_x.width, scale_y.width), len(self) - len(places), training, held_out)
 
     def _sides(self, rows: Array) -> tuple[Array, Array]:
         return rows.compress(self.inner, axis=1), rows.compress(~self.inner, axis=1)

@@ -11,7 +11,7 @@ from torch import Tensor
 from infocut.estimators._neural.critics import Critic
 from infocut.estimators._neural.inputs import Pair
 from infocut.estimators._neural.objectives import Loss
-from infocut.estimators._neural.sources import Split
+from infocut.estimators._neural.sources import CriticRows
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Plan:
     patience: int
 
 
-def train(plan: Plan, split: Split, device: torch.device, generator: torch.Generator) -> None:
+def train(plan: Plan, split: CriticRows, device: torch.device, generator: torch.Generator) -> None:
     """Leave the critic with the weights that had the least validation loss."""
     critic = plan.critic
     best_loss, best_epoch, best_weights = math.inf, 0, copy.deepcopy(critic.state_dict())

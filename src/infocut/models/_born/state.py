@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import entr
@@ -17,6 +18,8 @@ _BATCH_VALUES = 2**24
 class TensorTree:
     """Tensors have legs (left, right, up). The root has unit norm, and every other is an isometry to its parent."""
 
+    # Every contraction is exact.
+    truncation_nats: ClassVar[float] = 0.0
     tree: Tree
     bases: Bases
     tensors: list[Floats]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from infocut.data import Array, Floats, Ints, Periodic, Samples, Symmetries, as_periodic, as_samples, head
-from infocut.models._gaussian.copula import NormalScores
+from infocut.models._shared_network.scores import NormalScores
 from infocut.runtime import Note, Seed, as_seed, failure, progress_bar, warning
 
 if TYPE_CHECKING:
@@ -161,8 +161,7 @@ class SharedNetwork:
                 "monotone. Dependence finer than the bins is missed, so the MI reads a little low."
             )
             self.notes.append(warning("reordered", cause))
-        is_real = coding.is_density and (coding.is_real | coding.is_constant).all() and not coding.n_reordered
-        self.normal_scores = NormalScores(coding) if is_real and len(units) <= min(MOST_SCALES, n_coded / 1.6) else None
+        self.normal_scores = NormalScores.of(coding) if len(units) <= min(MOST_SCALES, n_coded / 1.6) else None
 
 
 def _grid(shape: tuple[int, ...], periodic: Periodic) -> tuple[tuple[int, ...], Sequence[bool]]:

@@ -28,6 +28,8 @@ class PretrainedModel:
     nothing of a window's first token, and gives all the same chance.
     """
 
+    skips_context = True
+
     def __init__(self, name: str, device: str = "cpu") -> None:
         require_extra("transformers", "lm", "Pretrained language models need transformers")
         self.name, self._device = name, find_device(device)

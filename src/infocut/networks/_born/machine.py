@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from threadpoolctl import threadpool_limits
 
 from infocut.data import Array, Columns, Floats
-from infocut.models import BornMixture, TensorTree
+from infocut.models import BornMixture
 from infocut.networks._born.export import to_quimb
 from infocut.networks._born.fitting import BornRecipe
 from infocut.networks._born.saving import BornFile, weights_of
@@ -257,7 +257,7 @@ class BornMachine(DensityMixin, BaseEstimator):  # type: ignore[misc]
         if (component is None and len(states) > 1) or (component or 0) not in range(len(states)):
             raise InputError(f"The model has {len(states)} networks. Give component, from 0 to {len(states) - 1}.")
         state: Any = states[component or 0]
-        return to_quimb(state) if isinstance(state, TensorTree) else state.to_quimb()
+        return to_quimb(state) if self.training_.merges.size else state.to_quimb()
 
     def save(self, path: PathLike) -> None:
         """Write the model with its encoding, as .npz without pickle. `infocut.load` reads it back."""

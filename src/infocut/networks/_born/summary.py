@@ -9,6 +9,7 @@ from infocut.data import Array, Floats, Ints
 from infocut.models import TensorTree
 from infocut.networks._born.baselines import baseline_nlls
 from infocut.networks._born.fitting import FittedNetworks
+from infocut.networks._born.structures import LOOPED
 from infocut.networks._levels import MISSING
 from infocut.networks._results import Member, Training
 from infocut.networks._sites import Sites
@@ -30,7 +31,7 @@ def summarise(
 ) -> Training:
     """The held-out rows come first in `codes`. `within` is each row's ln p(values | their bins)."""
     encoding, state, mixture = fit.sites.encoding, fit.runs[0].state, fit.mixture
-    is_tree = isinstance(state, TensorTree)
+    is_tree = fit.plans[0].name not in LOOPED
     trained = slice(n_held_out, n_held_out + (_MOST_SCORED if is_tree and codes.min() >= 0 else _MOST_SCORED_SLOWLY))
     judged = slice(n_held_out or None)
 
@@ -142,7 +143,7 @@ def _training_notes(fit: FittedNetworks, codes: Array, n_held_out: int) -> list[
         notes.append(warning("not-converged", cause, "Raise max_sweeps.", "Raise --max-sweeps."))
     if not n_held_out:
         notes.append(warning("nothing-held-out", "No samples were held out, so the NLL says nothing of new ones."))
-    if (error := max(getattr(run.state, "truncation_nats", 0) for run in fit.runs)) > _NOTABLE_TRUNCATION:
+    if (error := max(run.state.truncation_nats for run in fit.runs)) > _NOTABLE_TRUNCATION:
         notes.append(warning("truncated", f"The contraction is not exact, and may move the NLL by {error:.2g} nats."))
     if n_partial := np.count_nonzero((codes < 0).any(axis=0)):
         cause = (

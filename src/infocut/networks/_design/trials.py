@@ -1,4 +1,4 @@
-"""Comparing the candidates: a short training run for each at an equal number of parameters, and more for the leaders."""
+"""Comparing the candidates: a short training run each at an equal number of parameters, and more for the leaders."""
 
 import math
 from dataclasses import dataclass, replace
@@ -25,7 +25,7 @@ _TIE, _NOISY_TIE = 0.001, 0.004
 
 
 @dataclass
-class Trial:
+class ShortTrial:
     candidate: Candidate
     run: ShortRun
     # Of each held-out sample, after the best sweep so far.
@@ -35,7 +35,7 @@ class Trial:
     def nll(self) -> float:
         return float(self.losses.mean())
 
-    def is_tied_with(self, leader: "Trial") -> bool:
+    def is_tied_with(self, leader: "ShortTrial") -> bool:
         gaps = self.losses - leader.losses
         is_within_noise = gaps.mean() <= _NOISY_TIE * leader.nll and not is_clear_gain(gaps, 2)
         return bool(gaps.mean() <= _TIE * leader.nll + 1e-12 or is_within_noise)
@@ -46,14 +46,16 @@ def train_briefly(planner: Planner, candidates: list[Candidate], seed: int) -> t
     sites = planner.sites
     held_out = split_off(sites.codes, _HELD_OUT_SHARE, _MOST_HELD_OUT, axis=1)[0]
     training = sites.filled[:, held_out.shape[1] :]
-    trials = [Trial(each, ShortRun(each.tree, sites.bases, training, seed), np.full(1, np.inf)) for each in candidates]
+    trials = [
+        ShortTrial(each, ShortRun(each.tree, sites.bases, training, seed), np.full(1, np.inf)) for each in candidates
+    ]
 
-    def extend(trial: Trial, sizes: Ints, caps: list[int], n_rows: int) -> None:
+    def extend(trial: ShortTrial, sizes: Ints, caps: list[int], n_rows: int) -> None:
         for state in trial.run.extend([sizes.clip(max=cap) for cap in caps], n_rows):
             trial.losses = min(trial.losses, -state.log_probabilities(held_out), key=np.mean)
         trial.candidate = replace(trial.candidate, trial_nlls=(*trial.candidate.trial_nlls, trial.nll))
 
-    def run(entrants: list[Trial], sized: list[Candidate], caps: list[int], most_rows: int, work: float) -> None:
+    def run(entrants: list[ShortTrial], sized: list[Candidate], caps: list[int], most_rows: int, work: float) -> None:
         n_rows = int(np.clip(work / max(each.n_parameters for each in sized), _LEAST_ROWS, most_rows))
         tasks = [(trial, each.bonds, caps, n_rows) for trial, each in zip(entrants, sized, strict=True)]
         parallel_map(extend, tasks, n_jobs=-1, description="Trying candidates", threads=True, may_leave=False)

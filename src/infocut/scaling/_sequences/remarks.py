@@ -2,7 +2,7 @@
 
 from infocut.data import Excerpts
 from infocut.runtime import Note, remark, warning
-from infocut.scaling._sequences.contest import COUNTS, Reading
+from infocut.scaling._sequences.validation import COUNTS, SequenceReading
 
 # In nats a symbol. A model that trails the counts by less is as good as they are.
 _NOTABLE_LAG = 0.01
@@ -15,7 +15,7 @@ def to_reach_further(is_text: bool) -> tuple[str, str]:
     return 'More data, or effort="thorough", may reach further.', "More data, or --effort thorough, may reach further."
 
 
-def on_fitted(reading: Reading, level: str) -> list[Note]:
+def on_fitted(reading: SequenceReading, level: str) -> list[Note]:
     notes = [remark("model-bound", "No band covers dependence that all the models miss, however long they train.")]
     if level == "quick" and len(reading.models) > 1:
         cause = "A quick network can miss a long or faint memory, and the band does not allow for that."
@@ -23,7 +23,7 @@ def on_fitted(reading: Reading, level: str) -> list[Note]:
     return notes
 
 
-def on_pretrained(name: str, reading: Reading) -> list[Note]:
+def on_pretrained(name: str, reading: SequenceReading) -> list[Note]:
     if reading.believed[-1] != name:
         cause = f"{name} predicts these data no better than counts do, so the curve is mostly theirs."
         return [warning("model-lost", cause, "Try a model that was trained on data like these.")]
@@ -38,7 +38,7 @@ def on_pretrained(name: str, reading: Reading) -> list[Note]:
     return [remark("pretrained", cause, "Overlay a larger model to see which way the curve moves.")]
 
 
-def on_forced(name: str, reading: Reading) -> list[Note]:
+def on_forced(name: str, reading: SequenceReading) -> list[Note]:
     best, own = reading.models[0], next(each for each in reading.models if each.name == name)
     if (lag := (own.held_out_nll - best.held_out_nll) / reading.edges[-1]) <= _NOTABLE_LAG:
         return []

@@ -30,10 +30,10 @@ from infocut.scaling._bonds import BondBound, least_dimension
 from infocut.scaling._curve import Overlay, ScalingCurve, name_apart, prefixed
 from infocut.scaling._law import Law
 from infocut.scaling._sequences import remarks
-from infocut.scaling._sequences.contest import COUNTS, RECURRENT, Contest, Reading
-from infocut.scaling._sequences.material import Material, checked_lengths, usual_lengths
+from infocut.scaling._sequences.data import SequenceData, checked_lengths, usual_lengths
+from infocut.scaling._sequences.limits import as_curve
 from infocut.scaling._sequences.units import UNITS, as_symbols
-from infocut.scaling._sequences.verdict import as_curve
+from infocut.scaling._sequences.validation import COUNTS, RECURRENT, CrossValidation, SequenceReading
 from infocut.scaling._summary import SequenceSummary
 
 _AUTO = "auto"
@@ -99,24 +99,24 @@ def scan_sequence(
     if unit not in (None, *UNITS):
         raise InputError(f"unit must be one of {', '.join(UNITS)}, not {unit!r}.")
     models = _choose_models(model, device)
-    pretrained = [each for each in models if isinstance(each, PretrainedModel)]
+    pretrained = [each.model for each in models if each.kind == "pretrained"]
     for each in pretrained:
         if sizes is not None and sizes[-1] > each.context:
             raise InputError(f"{each.name} has a context of {each.context:,} tokens, so it cannot read {sizes[-1]:,}.")
     excerpts = take_excerpts(documents, _MOST_SYMBOLS * work**0.5, child_seed(seed, 0))
 
-    prepared: dict[PretrainedModel | None, tuple[Material, Contest]] = {}
+    prepared: dict[PretrainedModel | None, tuple[SequenceData, CrossValidation]] = {}
     scans = []
     for each in models:
         # Our own models read the first language model's tokens, so that their curves compare.
-        tokenizer = each if isinstance(each, PretrainedModel) else next(iter(pretrained), None)
+        tokenizer = each.model if each.kind == "pretrained" else next(iter(pretrained), None)
         if tokenizer not in prepared:
             symbols = as_symbols(excerpts.stretches, unit, tokenizer, child_seed(seed, 1))
             if sizes is None:
                 context = min((own.context for own in pretrained), default=math.inf)
                 sizes = usual_lengths(symbols.corpus, context, doubles=bool(pretrained))
-            material = Material.of(symbols, sizes, documents.source, child_seed(seed, 2))
-            prepared[tokenizer] = material, Contest(material.blocks, sizes, work, device, child_seed(seed, 3))
+            used = SequenceData.of(symbols, sizes, documents.source, child_seed(seed, 2))
+            prepared[tokenizer] = used, CrossValidation(used.blocks, sizes, work, device, child_seed(seed, 3))
         assert sizes is not None
         scans.append(_scan_with(each, *prepared[tokenizer], sizes, level))
     settings = {
@@ -124,34 +124,43 @@ def scan_sequence(
         "data": documents._call,
         "model": ", ".join(s.curve.estimator for s in scans),
     }
-    settings |= {"unit": scans[0].material.symbols.unit, "effort": level, "device": device}
+    settings |= {"unit": scans[0].used.symbols.unit, "effort": level, "device": device}
     return _assemble(scans, np.asarray(sizes), excerpts, {**settings, "rng": seed, "version": VERSION})
 
 
 @dataclass(frozen=True)
 class _ModelScan:
-    material: Material
-    reading: Reading
+    used: SequenceData
+    reading: SequenceReading
     curve: Overlay
 
 
-def _choose_models(model: Any, device: str) -> list[Any]:
-    """Our own models stay names."""
+@dataclass(frozen=True)
+class _Chosen:
+    name: str
+    # A user's model is "ready" to score, or is still to be fitted to "windows". Our own are only names.
+    kind: Literal["own", "pretrained", "ready", "windows"]
+    model: Any = None
+
+
+def _choose_models(model: Any, device: str) -> list[_Chosen]:
     listed = model if isinstance(model, list | tuple) else [model]
     if not listed:
         raise InputError("The list of models is empty.")
     if device != "cpu":
         find_device(device)
-    chosen: list[Any] = []
+    chosen = []
     for each in listed:
         if isinstance(each, str) and (name := each.strip().lower()) in (_AUTO, COUNTS, RECURRENT):
             if name == RECURRENT:
                 find_device(device)
-            chosen.append(name)
+            chosen.append(_Chosen(name, "own"))
         elif isinstance(each, str | os.PathLike):
-            chosen.append(PretrainedModel(os.fspath(each), device))
-        elif isinstance(each, SequenceModel | AutoregressiveModel) and not isinstance(each, type):
-            chosen.append(each)
+            chosen.append(_Chosen(os.fspath(each), "pretrained", PretrainedModel(os.fspath(each), device)))
+        elif isinstance(each, SequenceModel) and not isinstance(each, type):
+            chosen.append(_Chosen(type(each).__name__, "ready", each))
+        elif isinstance(each, AutoregressiveModel) and not isinstance(each, type):
+            chosen.append(_Chosen(type(each).__name__, "windows", OfWindows(each)))
         else:
             raise InputError(
                 "model must be auto, counts, recurrent, the name or folder of a language model, or an object with a "
@@ -160,29 +169,28 @@ def _choose_models(model: Any, device: str) -> list[Any]:
     return chosen
 
 
-def _scan_with(model: Any, material: Material, contest: Contest, sizes: Ints, level: str) -> _ModelScan:
+def _scan_with(chosen: _Chosen, used: SequenceData, validation: CrossValidation, sizes: Ints, level: str) -> _ModelScan:
     notes: list[Note] = []
-    if isinstance(model, PretrainedModel):
-        name, reading = model.name, contest.read_pretrained(model)
+    name = chosen.name
+    if chosen.kind == "pretrained":
+        reading = validation.read_pretrained(chosen.model)
         notes += remarks.on_pretrained(name, reading)
-    elif isinstance(model, str):
-        name, with_network = model, model == RECURRENT or (model == _AUTO and _has_torch(notes))
+    elif chosen.kind == "own":
+        with_network = name == RECURRENT or (name == _AUTO and _has_torch(notes))
         # One BLAS thread keeps results the same on any number of cores.
         with threadpool_limits(1):
-            reading = contest.read_fitted(with_network=with_network, with_cheap=model != RECURRENT)
+            reading = validation.read_fitted(with_network=with_network, with_cheap=name != RECURRENT)
         notes += remarks.on_fitted(reading, level)
     else:
-        name, own = type(model).__name__, model if isinstance(model, SequenceModel) else OfWindows(model)
-        reading = contest.read_own(own, name, material.symbols.originals)
-    if model == RECURRENT or not isinstance(model, str | PretrainedModel):
+        reading = validation.read_own(chosen.model, name, used.symbols.originals, is_fitted=chosen.kind == "windows")
+    if name == RECURRENT or chosen.kind in ("ready", "windows"):
         notes += remarks.on_forced(name, reading)
-    is_own_text = isinstance(model, str) and material.symbols.characters_per_symbol is not None
-    remedies = remarks.to_reach_further(is_own_text)
-    curve = as_curve(name, sizes, reading, material.pairs, remedies, is_pretrained=isinstance(model, PretrainedModel))
-    if has_kind(material.notes, "drift"):
+    remedies = remarks.to_reach_further(chosen.kind == "own" and used.symbols.characters_per_symbol is not None)
+    curve = as_curve(name, sizes, reading, used.pairs, remedies, is_pretrained=chosen.kind == "pretrained")
+    if has_kind(used.notes, "drift"):
         law = Law(name="inconclusive", evidence="The series is not stationary, so its curve has no law.")
         curve = replace(curve, reliable=np.zeros(len(sizes), bool), law=law)
-    return _ModelScan(material, reading, replace(curve, notes=(*curve.notes, *notes)))
+    return _ModelScan(used, reading, replace(curve, notes=(*curve.notes, *notes)))
 
 
 def _has_torch(notes: list[Note]) -> bool:
@@ -196,13 +204,13 @@ def _has_torch(notes: list[Note]) -> bool:
 
 
 def _assemble(scans: list[_ModelScan], sizes: Ints, excerpts: Excerpts, settings: dict[str, Any]) -> ScalingCurve:
-    (main, *overlays), material = name_apart([each.curve for each in scans]), scans[0].material
+    (main, *overlays), used = name_apart([each.curve for each in scans]), scans[0].used
     assert main.low is not None
     # No half shares less than a shorter one does.
     assured = np.maximum.accumulate(np.maximum(main.low, 0)) * (main.law.name != "none")
     details = {"state_bits": assured / math.log(2)}
-    if material.symbols.characters_per_symbol is not None:
-        details["characters"] = sizes * material.symbols.characters_per_symbol
+    if used.symbols.characters_per_symbol is not None:
+        details["characters"] = sizes * used.symbols.characters_per_symbol
     bond = BondBound(
         network="mps", dimension=least_dimension(assured[-1]), size=int(sizes[-1]), n_bonds=1, nats=float(assured[-1])
     )
@@ -221,30 +229,30 @@ def _assemble(scans: list[_ModelScan], sizes: Ints, excerpts: Excerpts, settings
         bonds=(bond,),
         bond_caveat=_BOND_CAVEAT,
         models=scans[0].reading.models,
-        notes=(*main.notes, *excerpts.notes, *material.notes, *remarks.on_data(excerpts), *_on_others(scans, overlays)),
+        notes=(*main.notes, *excerpts.notes, *used.notes, *remarks.on_data(excerpts), *_on_others(scans, overlays)),
         estimator=main.estimator,
         cuts="halves",
         shape=(int(sizes[-1]),),
-        n_samples=len(material.blocks.corpus) // int(sizes[-1]),
+        n_samples=len(used.blocks.corpus) // int(sizes[-1]),
         settings=settings,
         preview=None,
         overlays=tuple(overlays),
-        two_point=material.pairs,
+        two_point=used.pairs,
         sequence=_summarise(scans[0], sizes, excerpts.n_documents),
     )
 
 
 def _on_others(scans: list[_ModelScan], overlays: list[Overlay]) -> Iterator[Note]:
-    first = scans[0].material.symbols.characters_per_symbol
+    first = scans[0].used.symbols.characters_per_symbol
     for scan, overlay in zip(scans[1:], overlays, strict=True):
-        place, own = f"The {overlay.estimator} curve", scan.material.symbols.characters_per_symbol
+        place, own = f"The {overlay.estimator} curve", scan.used.symbols.characters_per_symbol
         yield from (prefixed(place, note) for note in overlay.notes if note.severity != "remark")
         if own != first:
             yield remark("other-tokens", f"{place} counts its own tokens, of {own:.2f} characters against {first:.2f}.")
 
 
 def _summarise(scan: _ModelScan, sizes: Ints, n_documents: int) -> SequenceSummary:
-    reading, symbols, corpus = scan.reading, scan.material.symbols, scan.material.blocks.corpus
+    reading, symbols, corpus = scan.reading, scan.used.symbols, scan.used.blocks.corpus
     entropies = reading.entropies[0] + (symbols.marginal_entropy() if reading.is_on_scores else 0.0)
     # The later half of the longest window.
     shares = np.diff(np.maximum(reading.edges, sizes[-1] // 2)) / (sizes[-1] // 2)

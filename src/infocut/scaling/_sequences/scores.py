@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from infocut.data import Array, Bools, Floats, Ints, as_numeric
-from infocut.models.sequences import PretrainedModel, SequenceModel
+from infocut.models import Abilities
+from infocut.models.sequences import SequenceModel
 from infocut.runtime import InputError
 from infocut.scaling._sequences.blocks import CutPlan
 
@@ -75,14 +77,13 @@ def spliced(candidates: list[HalfScores], choices: Ints) -> HalfScores:
     return joined
 
 
-def _score(
-    model: SequenceModel, symbols: Array, starts: Ints, width: int, first: int, advance: Callable[[float], None]
-) -> Array:
+def _score(model: Any, symbols: Array, starts: Ints, width: int, first: int, advance: Callable[[float], None]) -> Array:
     logs = np.empty((len(starts), width - first), np.float32)
-    step = math.ceil((_PRETRAINED_AT_ONCE if isinstance(model, PretrainedModel) else _SYMBOLS_AT_ONCE) / width)
+    skips_context = Abilities.of(model).skips_context
+    step = math.ceil((_PRETRAINED_AT_ONCE if skips_context else _SYMBOLS_AT_ONCE) / width)
     for start in range(0, len(starts), step):
         windows = sliding_window_view(symbols, width)[starts[start : start + step]]
-        if isinstance(model, PretrainedModel):
+        if skips_context:
             logs[start : start + step] = model.log_probabilities(windows, first)
         else:
             own = as_numeric(model.log_probabilities(windows), "log_probabilities")

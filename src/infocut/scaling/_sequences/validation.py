@@ -12,7 +12,6 @@ from infocut.fitting import ModelFit
 from infocut.models.sequences import (
     BinnedCounts,
     LinearPredictor,
-    OfWindows,
     PretrainedModel,
     RecurrentModel,
     SequenceLearner,
@@ -33,11 +32,11 @@ _CHEAP_CUTS, _COMPARED_CUTS, _OWN_CUTS, _PRETRAINED_CUTS = (2**22, 1.35), (2**18
 _LEAST_CUTS = 24
 # The network gets its full work only if its pilot trails the cheap model's by less than so many nats a symbol, plus
 # this share of what context gains, at some context of at least the third number.
-_MARGIN_NATS, _MARGIN_SHARE, _FIRST_RACED = 0.01, 0.1, 4
+_MARGIN_NATS, _MARGIN_SHARE, _FIRST_COMPARED = 0.01, 0.1, 4
 
 
 @dataclass(frozen=True)
-class Entry:
+class ScoredModel:
     """One model's scores, and its pilot's. A model that was not fitted here is its own pilot."""
 
     name: str
@@ -49,7 +48,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Reading:
+class SequenceReading:
     """`nats`, `rises`, `from_repeats` and `entropies` have a row for the sample, and then one for each resample."""
 
     nats: Floats
@@ -66,7 +65,7 @@ class Reading:
     models: tuple[ModelFit, ...]
 
 
-class Contest:
+class CrossValidation:
     """Every cut is scored by a model that has not seen its block. The cheap model is fitted once for each fold."""
 
     def __init__(self, blocks: Blocks, lengths: Ints, effort: float, device: str, seed: int) -> None:
@@ -76,7 +75,7 @@ class Contest:
         self._everywhere = np.ones(len(blocks.of_stretch), bool)
         self._cheap_means: Floats | None = None
 
-    def read_fitted(self, *, with_network: bool, with_cheap: bool = True) -> Reading:
+    def read_fitted(self, *, with_network: bool, with_cheap: bool = True) -> SequenceReading:
         """The best of our own models. Without `with_cheap`, the network is believed at every length."""
         plan = self._plan(_COMPARED_CUTS, self._blocks.in_fold(0))
         entries = [self._cheap(plan)]
@@ -86,21 +85,20 @@ class Contest:
             entries.append(self._network(plan, entries if with_cheap else []))
         return self._read(entries, forced=None if with_cheap else len(entries) - 1)
 
-    def read_pretrained(self, model: PretrainedModel) -> Reading:
+    def read_pretrained(self, model: PretrainedModel) -> SequenceReading:
         plan = self._plan(_PRETRAINED_CUTS, self._everywhere)
         scores = self._scored(f"Scoring with {model.name}", model, self._blocks.corpus.symbols, plan)
         model.release()
-        return self._read([self._cheap(plan), Entry(model.name, scores, scores)])
+        return self._read([self._cheap(plan), ScoredModel(model.name, scores, scores)])
 
-    def read_own(self, model: Any, name: str, originals: Array) -> Reading:
+    def read_own(self, model: Any, name: str, originals: Array, *, is_fitted: bool) -> SequenceReading:
         """A user's model reads the values as they were given, and is believed at every length."""
-        is_fitted = isinstance(model, OfWindows)
         plan = self._plan(_OWN_CUTS, self._blocks.in_fold(0) if is_fitted else self._everywhere)
         if is_fitted:
             entry = self._held_out(name, model, copy.copy(model), plan, originals)
         else:
             scores = self._scored("Scoring", model, originals, plan)
-            entry = Entry(name, scores, scores)
+            entry = ScoredModel(name, scores, scores)
         return self._read([self._cheap(plan), entry], forced=1, is_comparable=self._has_labels)
 
     def _plan(self, budget: tuple[float, float], is_open: Bools) -> CutPlan:
@@ -119,13 +117,15 @@ class Contest:
             scores.fill(model, symbols, np.ones(len(plan.places), bool), advance)
         return scores
 
-    def _held_out(self, name: str, learner: Any, pilot: Any, plan: CutPlan, symbols: Array | None = None) -> Entry:
+    def _held_out(
+        self, name: str, learner: Any, pilot: Any, plan: CutPlan, symbols: Array | None = None
+    ) -> ScoredModel:
         read = self._blocks.corpus.symbols if symbols is None else symbols
         fits = (self._fitted(each, 0, share, symbols) for each, share in ((learner, 1), (pilot, PILOT_SHARE)))
         scores, pilot_scores = (self._scored("Scoring", each, read, plan) for each in fits)
-        return Entry(name, scores, pilot_scores)
+        return ScoredModel(name, scores, pilot_scores)
 
-    def _network(self, plan: CutPlan, rivals: list[Entry]) -> Entry:
+    def _network(self, plan: CutPlan, rivals: list[ScoredModel]) -> ScoredModel:
         def scored(share: float) -> HalfScores:
             model = self._fitted(RecurrentModel(effort=self._effort * share, device=self._device), 0, share)
             return self._scored("Scoring", model, self._blocks.corpus.symbols, plan)
@@ -133,9 +133,11 @@ class Contest:
         pilot = scored(PILOT_SHARE)
         if rivals:
             best, own = np.min([self._nll(each.pilot) for each in rivals], axis=0), self._nll(pilot)
-            if (own - best > _MARGIN_NATS + _MARGIN_SHARE * (best[0] - best))[min(_FIRST_RACED, len(own) - 1) :].all():
-                return Entry(RECURRENT, pilot, pilot, self._effort * PILOT_SHARE)
-        return Entry(RECURRENT, scored(1), pilot, self._effort)
+            if (own - best > _MARGIN_NATS + _MARGIN_SHARE * (best[0] - best))[
+                min(_FIRST_COMPARED, len(own) - 1) :
+            ].all():
+                return ScoredModel(RECURRENT, pilot, pilot, self._effort * PILOT_SHARE)
+        return ScoredModel(RECURRENT, scored(1), pilot, self._effort)
 
     def _nll(self, scores: HalfScores) -> Floats:
         """In each range of context."""
@@ -148,11 +150,11 @@ class Contest:
         kind = SmoothedCounts if self._has_labels else LinearPredictor
         return kind(), kind()
 
-    def _cheap(self, plan: CutPlan) -> Entry:
+    def _cheap(self, plan: CutPlan) -> ScoredModel:
         """On first use it is also scored at many more cuts, for `_cheap_means`."""
         wide = [] if self._cheap_means is not None else [HalfScores.empty(self._plan(_CHEAP_CUTS, self._everywhere))]
         name, plain = (COUNTS, HalfScores.empty(plan)) if self._has_labels else (LINEAR, None)
-        entry = Entry(name, HalfScores.empty(plan), HalfScores.empty(plan), plain=plain)
+        entry = ScoredModel(name, HalfScores.empty(plan), HalfScores.empty(plan), plain=plain)
         jobs = zip(self._cheap_learners, (1, PILOT_SHARE), ([entry.scores, *wide], [entry.pilot]), strict=True)
         with progress_bar(
             "Counting", (2 + self._has_labels) * cost(plan) + sum(cost(each.plan) for each in wide)
@@ -171,7 +173,9 @@ class Contest:
             self._cheap_sums = each.by_context(self._edges, len(self._blocks))
         return entry
 
-    def _read(self, entries: list[Entry], forced: int | None = None, *, is_comparable: bool = True) -> Reading:
+    def _read(
+        self, entries: list[ScoredModel], forced: int | None = None, *, is_comparable: bool = True
+    ) -> SequenceReading:
         """The first entry is the cheap model's."""
         assert self._cheap_means is not None
         blocks, plan, cheap = self._blocks, entries[0].scores.plan, entries[0].scores.pointwise()
@@ -201,7 +205,7 @@ class Contest:
             )
             for each, own in zip(entries, sums, strict=True)
         ]
-        return Reading(
+        return SequenceReading(
             nats=widened(mean_curve(blocks, plan, best, control), n_scored if choices.any() else len(blocks)),
             rises=lead_over([each.pilot for each in entries]),
             from_repeats=lead_over([each.plain or each.scores for each in entries]),

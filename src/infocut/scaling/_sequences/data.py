@@ -47,14 +47,14 @@ def usual_lengths(corpus: Corpus, context: float, *, doubles: bool) -> Ints:
 
 
 @dataclass(frozen=True)
-class Material:
+class SequenceData:
     symbols: Symbols
     blocks: Blocks
     pairs: TwoPoint | None
     notes: list[Note]
 
     @classmethod
-    def of(cls, symbols: Symbols, lengths: Ints, source: str, seed: int) -> "Material":
+    def of(cls, symbols: Symbols, lengths: Ints, source: str, seed: int) -> "SequenceData":
         """Every length is measured on the stretches that hold the longest, so that all describe the same data."""
         whole, longest, unit = symbols.corpus, int(lengths[-1]), symbols.unit
         corpus = whole.take(whole.lengths >= longest)

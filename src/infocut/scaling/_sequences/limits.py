@@ -5,8 +5,8 @@ import numpy as np
 from infocut.data import Bools, Floats, Ints
 from infocut.runtime import Note, failure, warning
 from infocut.scaling._curve import Overlay
-from infocut.scaling._sequences.contest import COUNTS, Reading
 from infocut.scaling._sequences.growth import judge_growth
+from infocut.scaling._sequences.validation import COUNTS, SequenceReading
 from infocut.scaling._two_point import TwoPoint
 
 _Z = 1.96
@@ -18,7 +18,13 @@ _NOTABLE_SHARE, _NOTABLE_NATS = 0.1, 0.002
 
 
 def as_curve(
-    name: str, sizes: Ints, reading: Reading, pairs: TwoPoint | None, remedies: tuple[str, str], *, is_pretrained: bool
+    name: str,
+    sizes: Ints,
+    reading: SequenceReading,
+    pairs: TwoPoint | None,
+    remedies: tuple[str, str],
+    *,
+    is_pretrained: bool,
 ) -> Overlay:
     """`remedies` say what would reach further, in Python and on the command line."""
     nats, noise = reading.nats[0], reading.nats[1:].std(axis=0)

@@ -1,18 +1,33 @@
 """The map from real values to scores, on which a Gaussian is a Gaussian copula."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from infocut.data import Array, Floats
+
+if TYPE_CHECKING:
+    from infocut.models._shared_network.coding import Coding
 
 
 @dataclass(frozen=True)
 class NormalScores:
     """The scores that the network's `Coding` gives to real values. They rise with the values, so they keep the MI."""
 
-    coding: Any
+    coding: "Coding"
+
+    @classmethod
+    def fit(cls, samples: Array) -> "NormalScores | None":
+        from infocut.models._shared_network.coding import Coding
+
+        return cls.of(Coding(samples, labels=None, may_reorder=False))
+
+    @classmethod
+    def of(cls, coding: "Coding") -> "NormalScores | None":
+        """None unless every value is real, and keeps its order."""
+        is_real = coding.is_density and (coding.is_real | coding.is_constant).all() and not coding.n_reordered
+        return cls(coding) if is_real else None
 
     def scores(self, samples: Array) -> Array:
         """In flat rows."""
