@@ -174,6 +174,7 @@ FILES = {
     "bare.csv": (b"5.1,red,3\n4.9,blue,1\n6,red,2\n", read_table, TEXT),
     "a.csv.gz": (gzip.compress(b"a,b\n1,x\n2,y\n", mtime=0), read_table, BINARY),
     "a.xlsx": (written(lambda stream: FRAME[["a", "b"]].to_excel(stream, engine="xlsxwriter")), read_table, BINARY),
+    "density.npz": ((FIXTURES / "format1-densities" / "mixture.npz").read_bytes(), infocut.load, BINARY),
     **{path.name: (path.read_bytes(), saved, JSON) for path in sorted(FIXTURES.glob("format1-*.json"))},
     **{
         path.name: (path.read_bytes(), saved, BINARY + 9 * [edit_model])

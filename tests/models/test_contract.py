@@ -102,7 +102,7 @@ def test_the_network_draws_what_it_scores(levels):
     drawn = model.sample(20_000, rng=2)
     ratios = np.exp((other.log_conditionals(drawn) - model.log_conditionals(drawn)).sum(axis=2))
     assert ratios.mean() == pytest.approx(1, abs=0.01)
-    assert np.corrcoef(drawn.T) == pytest.approx(np.corrcoef(samples.T), abs=0.06)
+    assert stats.spearmanr(drawn)[0] == pytest.approx(stats.spearmanr(samples)[0], abs=0.06)
     assert model.log_conditionals(drawn).mean() == pytest.approx(model.log_conditionals(samples).mean(), abs=0.04)
 
 

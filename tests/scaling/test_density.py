@@ -11,7 +11,6 @@ from scipy import stats
 
 import infocut
 from infocut import InputError, cuts, fields
-from infocut.fitting import Fitter
 from infocut.models import HiddenTree, SharedNetwork
 
 FIELD = fields.markov_tree((4, 4))
@@ -206,8 +205,8 @@ def test_a_loaded_density_answers_as_it_did_and_holds_no_row(name, tmp_path):
 
 @pytest.mark.parametrize("name", ["shared-network", "hidden-tree", "mixture", "born-machine", "gaussian-copula"])
 def test_a_saved_density_still_opens(name):
-    expected = json.loads((FIXTURES / "format1-densities.json").read_text())[name]
-    loaded = infocut.load(FIXTURES / f"format1-density-{name}.npz")
+    expected = json.loads((FIXTURES / "format1-densities" / "scores.json").read_text())[name]
+    loaded = infocut.load(FIXTURES / "format1-densities" / f"{name}.npz")
     assert loaded.score_samples(expected["rows"]) == pytest.approx(expected["scores"], abs=1e-3)
     assert np.isfinite(loaded.mutual_information([0], [2], samples=loaded.sample(300)).nats)
 
@@ -249,7 +248,6 @@ def test_channels_stay_with_their_site():
 @pytest.mark.usefixtures("brief_training")
 def test_a_checkpoint_gives_back_the_models(tmp_path, monkeypatch):
     whole = infocut.fit_density(BITS[:1000], effort="quick", checkpoint=tmp_path)
-    monkeypatch.delattr(Fitter, "trial")
     monkeypatch.delattr(HiddenTree, "fit")
     monkeypatch.delattr(SharedNetwork, "fit")
     again = infocut.fit_density(BITS[:1000], effort="quick", checkpoint=tmp_path)

@@ -154,7 +154,7 @@ def test_prose_on_the_command_line_with_its_report(run):
     [
         (PROSE, "--sizes 1:4", "--lengths"),
         (PROSE, "--control", "--window"),
-        (PROSE, "--window 8 --model counts", "Leave out --window"),
+        (PROSE, "--window 8 --unit words", "Leave out --window"),
         (PROSE, "--field text", "no field"),
         ('{"a": "x", "b": "y"}', "", "--field"),
         ('{"a": "x"}', "--field b", "Its fields are 'a'"),

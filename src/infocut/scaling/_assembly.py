@@ -67,6 +67,7 @@ def assemble(
             "periodic": list(cuts.periodic) or None,
             "values": math.prod(samples.shape),
             **settings,
+            "effort": settings["effort"] if first.estimator is None else None,
             "version": VERSION,
         },
         preview=checks.preview(cuts),

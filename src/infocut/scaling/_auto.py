@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from infocut.cuts import feature_masks
+from infocut.estimators import Gaussian
 from infocut.estimators.best_fit import COPULA, GAUSSIAN, GaussianFit, best_fit, hides_classes
 from infocut.fitting import CANDIDATES, FitSettings, Fitter, Question
 from infocut.runtime import LEAST_SAMPLES, MAX_PAIRED_FEATURES, InputError, child_seed
@@ -48,7 +49,7 @@ def measure_auto(
     ):
         measured = stored
     elif gaussian and is_enough:
-        measured = Measured(None, ran_once(gaussian.estimates, runner.n_repeats), gaussian.models, gaussian)
+        measured = Measured(Gaussian(), ran_once(gaussian.estimates, runner.n_repeats), gaussian.models, gaussian)
         gaussian = None
     elif len(data.samples) < LEAST_FITTED_SAMPLES:
         raise InputError(f"A scan needs at least {LEAST_FITTED_SAMPLES} samples, and there are {len(data.samples)}.")

@@ -20,7 +20,8 @@ from infocut.data import (
     long_axes,
     spell_shape,
 )
-from infocut.estimators.best_fit import BestFit, GaussianFit
+from infocut.estimators import Gaussian
+from infocut.estimators.best_fit import GAUSSIAN, BestFit, GaussianFit
 from infocut.fitting import FitSettings, ModelChoice, ModelFit, Question, trial_classes
 from infocut.runtime import (
     Estimate,
@@ -121,7 +122,12 @@ class Density:
             # Only the best model was asked.
             readings = [[each.nats for each in estimates], *[[math.nan] * len(family)] * (len(models) - 1)]
             models = tuple(replace(model, nats=np.array(own)) for model, own in zip(models, readings, strict=True))
-        measured = Measured(None, estimates, models, on_own_cuts=self._on_own_cuts if is_own else None)
+        measured = Measured(
+            Gaussian() if models[0].name == GAUSSIAN else None,
+            estimates,
+            models,
+            on_own_cuts=self._on_own_cuts if is_own else None,
+        )
         return assemble([measured], (), family, data.checks, self._notes, self._settings)
 
     def score_samples(self, samples: Any) -> Floats:

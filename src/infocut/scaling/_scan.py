@@ -136,7 +136,7 @@ def scan(
     with work.running():
         first, *others = [work.measure(each, slot) for slot, each in enumerate(work.methods)]
         if control:
-            controls = work.control()
+            controls = work.control(first.estimator)
             first = replace(first, estimates=heed_control(first.estimates, controls))
     return assemble([first, *others], controls, work.runner.cuts, work.checks, work.notes(), work.recorded)
 
@@ -180,7 +180,7 @@ class Scan:
         samples = replace(samples, _symmetries=group)
         self.checks = SampleChecks(samples, family.shape, is_periodic=any(family.periodic))
         self.recorded: dict[str, Any] = {
-            "effort": level if self.methods[0] is None else None,
+            "effort": level,
             "models": ", ".join(names) or None,
             "device": None if device == "cpu" else str(device),
             "channel_axis": None if channel_axis is None else int(channel_axis),
@@ -220,11 +220,11 @@ class Scan:
         is_main = slot == 0 and runner is None
         return measure_auto(runner or self.runner, slot, self._settings, judges_networks=is_main, keeps_fit=keeps_fit)
 
-    def control(self) -> Sequence[Estimate]:
-        """The first estimator's values once each site is shuffled on its own."""
+    def control(self, estimator: Estimator | None) -> Sequence[Estimate]:
+        """Its values once each site is shuffled on its own."""
         runner = self.runner
         shuffled = shuffle_sites(runner.data.samples, runner.cuts.shape, child_seed(runner.seed, 2**20))
-        return self.measure(self.methods[0], 0, replace(runner, data=ScanData(shuffled), label="control")).estimates
+        return self.measure(estimator, 0, replace(runner, data=ScanData(shuffled), label="control")).estimates
 
     def notes(self) -> tuple[Note, ...]:
         return (*self._notes, *self.runner.checkpoint.notes())
