@@ -153,3 +153,9 @@ def test_small_fits_repeat_and_report_all_their_progress(kind, shape, step):
     assert np.array_equal(logs, second.log_marginals(samples, masks))
     assert first.sample(2, rng=0).shape == (2, *shape[1:])
     assert sum(shares) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_mixture_parts_classes_that_differ_mostly_in_their_couplings(seed):
+    samples = fields.preset("mixture", (8, 8)).sample(12_000, rng=seed)
+    assert len(EllipticalMixture(effort=1 / 8).fit(samples, rng=seed).components) > 1

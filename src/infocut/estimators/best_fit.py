@@ -170,13 +170,10 @@ def gaussian_copula(
     rows = head(split.held_out(), 1 + _COMPARED_VALUES // n_features).to_array()
     overfit = _overfit(samples)
     gains = best.model.score_samples(rows) - fit.score_samples(rows) + overfit
-    # A model that finds more, beyond noise, has seen something, even if that has not paid for its weights.
-    pairs = zip(best.estimates, fit.estimates, strict=True)
-    if (
-        is_clear_gain(gains, 2)
-        or not fit.is_plausible
-        or any(own.nats > linear.nats + 3 * (own.stderr or 0) or not linear.reliable for own, linear in pairs)
-    ):
+    # Any model that finds more, beyond noise, has seen something, even if that has not paid for its weights.
+    pairs = (pair for trial in standings for pair in zip(trial.estimates, fit.estimates, strict=True))
+    is_outdone = any(own.nats > linear.nats + 3 * (own.stderr or 0) or not linear.reliable for own, linear in pairs)
+    if is_outdone or is_clear_gain(gains, 2) or not fit.is_plausible:
         return None
     fit = fit.with_nll(best.nll + float(gains.mean()) + overfit, *map(ModelFit._of, standings))
     return fit.noting(_LINEAR_NOTE, *notes_on_samples(len(samples), n_features))

@@ -92,7 +92,7 @@ class Chain(FromModel):
                 Trial.of("mixture", mixture, replace(split, most_trained=_MOST_MIXED_VALUES / n_features), question)
             )
         best = ranked(trials)[0]
-        copula = gaussian_copula([best], split, question, can.normal_scores)
+        copula = gaussian_copula(ranked(trials), split, question, can.normal_scores)
         notes = [
             *notes_on_samples(len(split.samples), n_features),
             *[_MIXTURE_NOTE] * (best.name == "mixture" and not copula),

@@ -122,12 +122,18 @@ class SplitSearch:
         distances = distances[None, len(held_out) :]
         whole = self._step(rows, EMState(np.ones_like(distances), distances))
         centred = rows - whole.components[0].mean
-        # Components may differ in where they lie, or in where they are rough.
-        roughness = np.sqrt(np.abs(centred - np.roll(centred, 1, axis=1)))
-        trials = []
-        for view in (centred, roughness - roughness.mean(axis=0)):
-            side = view @ leading_axes(view, 1, self.generator)[:, 0] > 0
-            trials.append(self._step(rows, EMState(np.array([side, ~side], float), distances.repeat(2, axis=0))))
+        # Components may differ in where they lie, in where they are rough, or in how alike their neighbours are.
+        neighbours = np.roll(centred, 1, axis=1)
+        roughness = np.sqrt(np.abs(centred - neighbours))
+        likeness = np.einsum("ij,ij->i", centred, neighbours)
+        views = centred, roughness - roughness.mean(axis=0)
+        sides = [
+            *(view @ leading_axes(view, 1, self.generator)[:, 0] > 0 for view in views),
+            likeness > np.median(likeness),
+        ]
+        trials = [
+            self._step(rows, EMState(np.array([side, ~side], float), distances.repeat(2, axis=0))) for side in sides
+        ]
         pair = self._improve(rows, max(trials, key=lambda trial: trial.likelihood), _SPLIT_STEPS)
         logs = self.expect(held_out, whole.components + pair.components)[0]
         is_better = len(pair.components) == 2 and is_clear_gain(logsumexp(logs[1:], axis=0) - logs[0], 2)
