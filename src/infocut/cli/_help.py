@@ -16,7 +16,8 @@ _GROUPS = {
 
 class GroupedCommand(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        records = {each.opts[0]: record for each in self.get_params(ctx) if (record := each.get_help_record(ctx))}
+        options = [each for each in self.get_params(ctx) if isinstance(each, click.Option)]
+        records = {each.opts[0]: record for each in options if (record := each.get_help_record(ctx))}
         groups = {
             title: [records.pop(flag) for flag in flags.split() if flag in records] for title, flags in _GROUPS.items()
         }
