@@ -236,6 +236,15 @@ def test_other_samples_are_named_and_unlike_ones_are_not_trusted(density):
     assert "other-samples" not in kinds(density.curve(samples=BITS.copy()))
 
 
+def test_scores_are_the_true_log_probabilities_and_a_new_value_is_very_unlikely(density):
+    rows = np.array(list(np.ndindex((2,) * 16))).reshape(-1, 4, 4)
+    assert np.exp(density.score_samples(rows)).sum() == pytest.approx(1, abs=1e-3)
+    entropy = np.log(2) + 15 * stats.bernoulli(0.15).entropy()
+    assert density.score_samples(FIELD.sample(20_000, rng=2)).mean() == pytest.approx(-entropy, abs=0.08)
+    ones, sevens = density.score_samples(np.array([1, 7])[:, None, None] * np.ones((4, 4)))
+    assert sevens < ones - 100
+
+
 def test_channels_stay_with_their_site():
     data = np.moveaxis(np.stack([real(3000), fields.neighbor((2, 3), -0.3).sample(3000, rng=1)]), 0, 1)
     fitted = infocut.fit_density(data, channel_axis=1)

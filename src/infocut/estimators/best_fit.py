@@ -110,11 +110,9 @@ class GaussianFit:
 
     def score_samples(self, rows: Array) -> Floats:
         whole = np.ones((1, rows[0].size), bool)
-        if not self.normal_scores:
+        if not (copula := self.normal_scores):
             return self._normal.log_marginals(rows, whole)[0]
-        return self._normal.log_marginals(self.normal_scores.scores(rows), whole)[0] + self.normal_scores.log_jacobians(
-            rows
-        )
+        return self._normal.log_marginals(copula.scores(rows), whole)[0] + copula.log_jacobians(rows)
 
     def sample(self, n_samples: int, seed: int) -> Array:
         generator = np.random.default_rng(seed)

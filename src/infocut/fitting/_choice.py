@@ -30,6 +30,7 @@ _NOTABLE_SHARE = 0.1
 _ROUGH_SHARE, _ROUGH_ROWS = 1 / 8, 4096
 # Other samples are unlike the first if the mean log-likelihood of so many differs by so many standard errors.
 _CHECKED_ROWS, _UNLIKE_ERRORS = 2000, 5
+_LOG_NEW_VALUE = math.log(1e-5)
 _BOUND_NOTE = remark("model-bound", "No band covers dependence that all the models miss, however long they train.")
 _QUICK_NOTE = warning(
     "quick",
@@ -98,6 +99,8 @@ class ModelChoice:
     # Shape (models, members): how far each one's reading draws the limits.
     pulls: Floats
     missed: float
+    # There are none for continuous values.
+    levels: Floats
     is_text: bool
     notes: tuple[Note, ...]
 
@@ -111,7 +114,17 @@ class ModelChoice:
             notes.append(warning("still-learning", cause, *remedies))
         pulls = np.array([_pull(trial, best) for trial in standings])
         models = tuple(map(ModelFit._of, standings))
-        return cls(fitter.settings, fitter.question, best, models, pulls, missed, fitter.is_running_text, tuple(notes))
+        return cls(
+            fitter.settings,
+            fitter.question,
+            best,
+            models,
+            pulls,
+            missed,
+            fitter.scale.levels,
+            fitter.is_running_text,
+            tuple(notes),
+        )
 
     @property
     def estimates(self) -> list[Estimate]:
@@ -146,21 +159,26 @@ class ModelChoice:
             return self._with_limits(question, readings, pulls, self.missed)
         # With no training rows among them, they read as low as the held-out ones did.
         missed = self.missed + 2 * Z_95 * sum(each.noise_stderr for each in best.readings) / total
-        logs = model.score_samples(head(others, _CHECKED_ROWS).to_array())
-        error = math.hypot(
-            logs.std() / math.sqrt(len(logs)), best.readings[0].nll_stderr, best.readings[0].noise_stderr
-        )
-        note = _UNLIKE_NOTE if abs(logs.mean() + best.nll) > _UNLIKE_ERRORS * error else _OTHERS_NOTE
+        note = _UNLIKE_NOTE if self._are_unlike(model, head(others, _CHECKED_ROWS).to_array()) else _OTHERS_NOTE
         return [each._noting(note) for each in self._with_limits(question, readings, pulls, missed)]
 
     def score_samples(self, rows: Array) -> Floats:
-        return self._model().score_samples(rows)
+        """Models take a value for its nearest level, so one that is no level costs extra."""
+        is_new = ~np.isin(rows, self.levels) if len(self.levels) else np.zeros(rows.shape, bool)
+        return self._model().score_samples(rows) + _LOG_NEW_VALUE * is_new.reshape(len(rows), -1).sum(axis=1)
 
     def sample(self, n_samples: int, seed: int) -> Array:
         return self._model().sample(n_samples, seed)
 
     def without_rows(self) -> "ModelChoice":
         return replace(self, best=self.best.without_rows())
+
+    def _are_unlike(self, model: Any, rows: Array) -> bool:
+        member = model.groups(self.question)[0][:1]
+        reading = self.best.readings[member[0]]
+        losses = -model.query(*self.question[member].terms())(rows).regions.sum(axis=0) / 2
+        error = math.hypot(losses.std() / math.sqrt(len(rows)), reading.nll_stderr)
+        return bool(abs(losses.mean() - reading.nll) > _UNLIKE_ERRORS * error + 1e-6)
 
     def _model(self) -> Any:
         if self.best.model is None:

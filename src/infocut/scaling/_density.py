@@ -131,7 +131,10 @@ class Density:
         return assemble([measured], (), family, data.checks, self._notes, self._settings)
 
     def score_samples(self, samples: Any) -> Floats:
-        """Each sample's ln p: a probability if the values have levels, and otherwise a density in their units."""
+        """Each sample's ln p: a probability if the values have levels, and otherwise a density in their units.
+
+        A value that is none of the levels makes a sample very unlikely.
+        """
         return np.concatenate([self._fit.score_samples(batch) for batch in self._samples(samples).batches()])
 
     def sample(self, n: int, *, rng: Seed = 0) -> Array:
@@ -225,7 +228,7 @@ def fit_density(
 ) -> Density:
     """Fit several models to the samples, and keep the one with the best held-out likelihood, to ask about any regions.
 
-    A model with exact marginals answers at once. The neural network answers at once across the cuts that it was fitted
+    A model with exact marginals answers at once. So does the neural network, across the cuts that it was fitted
     for. For other regions it learns new orders from the weights that it has, in under a third of the fit's time.
 
     Parameters
@@ -248,17 +251,15 @@ def fit_density(
         data,
         cuts,
         sizes,
-        channel_axis,
-        periodic,
-        symmetries,
-        ["auto"],
-        models,
-        effort,
-        device,
-        1,
-        rng,
-        n_jobs,
-        checkpoint,
+        models=models,
+        effort=effort,
+        periodic=periodic,
+        symmetries=symmetries,
+        channel_axis=channel_axis,
+        device=device,
+        rng=rng,
+        n_jobs=n_jobs,
+        checkpoint=checkpoint,
     )
     with scan.running():
         measured = scan.measure(None, 0, keeps_fit=True)

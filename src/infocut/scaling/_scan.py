@@ -115,22 +115,21 @@ def scan(
     >>> curve.law.name
     'boundary'
     """
-    methods = estimator if isinstance(estimator, list | tuple) else [estimator]
     work = Scan(
         data,
         cuts,
         sizes,
-        channel_axis,
-        periodic,
-        symmetries,
-        methods,
-        models,
-        effort,
-        device,
-        n_repeats,
-        rng,
-        n_jobs,
-        checkpoint,
+        estimator=estimator,
+        n_repeats=n_repeats,
+        models=models,
+        effort=effort,
+        periodic=periodic,
+        symmetries=symmetries,
+        channel_axis=channel_axis,
+        device=device,
+        rng=rng,
+        n_jobs=n_jobs,
+        checkpoint=checkpoint,
     )
     controls: Sequence[Estimate] = ()
     with work.running():
@@ -149,19 +148,20 @@ class Scan:
         data: Any,
         cuts: Any,
         sizes: Iterable[int] | None,
+        *,
         channel_axis: int | None,
         periodic: Periodic,
         symmetries: str | Iterable[str],
-        estimators: Sequence[Any],
         models: str | Iterable[str] | None,
         effort: str,
         device: str,
-        n_repeats: int,
         rng: Seed,
         n_jobs: int | None,
         checkpoint: PathLike | None,
+        estimator: Any = "auto",
+        n_repeats: int = 1,
     ) -> None:
-        self.methods = _choose_estimators(estimators, str(device))
+        self.methods = _choose_estimators(estimator, str(device))
         n_repeats = at_most(n_repeats, "n_repeats", MAX_REPEATS)
         seed = as_seed(rng)
         level = effort_level(effort)
@@ -230,7 +230,8 @@ class Scan:
         return (*self._notes, *self.runner.checkpoint.notes())
 
 
-def _choose_estimators(listed: Sequence[Any], device: str) -> list[Estimator | None]:
+def _choose_estimators(estimator: Any, device: str) -> list[Estimator | None]:
+    listed = estimator if isinstance(estimator, list | tuple) else [estimator]
     if not listed:
         raise InputError("The list of estimators is empty.")
     methods = [find_estimator(each, auto=None) for each in listed]

@@ -88,16 +88,13 @@ class Chain(FromModel):
             trials.append(Trial.of("counts", ByOrders(InOrders(SmoothedCounts())), split, question))
         elif can.gives_densities:
             mixture = ByMarginals(EllipticalMixture(effort=effort * _MIXTURE_EFFORT))
-            trials.append(
-                Trial.of("mixture", mixture, replace(split, most_trained=_MOST_MIXED_VALUES / n_features), question)
-            )
-        best = ranked(trials)[0]
-        copula = gaussian_copula(ranked(trials), split, question, can.normal_scores)
-        notes = [
-            *notes_on_samples(len(split.samples), n_features),
-            *[_MIXTURE_NOTE] * (best.name == "mixture" and not copula),
-        ]
+            fewer = replace(split, most_trained=_MOST_MIXED_VALUES / n_features)
+            trials.append(Trial.of("mixture", mixture, fewer, question))
+        trials = ranked(trials)
+        best = gaussian_copula(trials, split, question, can.normal_scores) or trials[0]
+        notes = notes_on_samples(len(split.samples), n_features)
+        notes += [_MIXTURE_NOTE] if best.estimates[0]._model == "mixture" else []
         return [
             replace(each, estimator=self._name)._noting(*notes, *[CEILING_NOTE] * has_kind(own.notes, "ceiling"))
-            for each, own in zip((copula or best).estimates, network.estimates, strict=True)
+            for each, own in zip(best.estimates, network.estimates, strict=True)
         ]
