@@ -142,6 +142,9 @@ def train(data: tuple[str, ...], structure: str, candidate: str | None, **option
         model = fit_supervised(samples, table, data, options, settings)
     else:
         model = networks.BornMachine(**settings).fit(samples)
+        if options["report"] or options["as_json"]:
+            model.training_._measured()
+        model.training_._awaiting(None)
     if table:
         model.training_ = _tables.about_table(model.training_, table)
     try:

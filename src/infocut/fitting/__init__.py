@@ -1,8 +1,9 @@
 """From samples to the model that predicts them best, and from that model to an MI with limits. Private."""
 
 from infocut.fitting._candidates import CANDIDATES, SHARED_NETWORK
-from infocut.fitting._choice import ModelChoice, ModelFit, pilot_of, share_missed
+from infocut.fitting._choice import ModelChoice, ModelFit
 from infocut.fitting._halving import SuccessiveHalving, comparable, trial_key
+from infocut.fitting._misfit import Misfit, total_nats
 from infocut.fitting._query import ByMarginals, ByOrders
 from infocut.fitting._question import Question
 from infocut.fitting._reading import Reading, notes_on_samples, read

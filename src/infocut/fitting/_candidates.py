@@ -4,11 +4,13 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from infocut.data import Bools, Periodic
+from infocut.data import FEW_LEVELS, Bools, Periodic, long_axes
 from infocut.fitting._query import ByMarginals, ByOrders
 from infocut.models import (
     MOST_TREE_FEATURES,
     BornChain,
+    ConstrainedSites,
+    Constraints,
     EllipticalMixture,
     HiddenTree,
     Scale,
@@ -16,103 +18,111 @@ from infocut.models import (
 )
 from infocut.models.sequences import InOrders, RecurrentModel, SmoothedCounts
 
-# A Born machine earns its time on short strings of few levels, where it finds parities that no other model does.
-_MOST_BORN_FEATURES, _MOST_BORN_LEVELS = 32, 4
+# A Born machine earns its time on small grids and short chains of few levels.
+_MOST_BORN_FEATURES, _MOST_BORN_CHAIN, _MOST_BORN_LEVELS = 32, 64, 4
 _MOST_LABELS = 256
 # Tuned on chains and small lattices: the network takes a whole standard fit only for samples of this many bits or more.
 _FULL_BITS, _LEAST_SHARE = 80, 3 / 16
 
 
 @dataclass(frozen=True)
-class ModelOptions:
-    """What a candidate is told before a fit."""
+class DataKind:
+    """What the candidates are told of the data."""
 
-    effort: float
+    scale: Scale
+    shape: tuple[int, ...]
     # Whether all values are labels, and which features are known to be.
     labels: bool | None
     is_label: Bools | None
     periodic: Periodic
-    device: str
-    # The most that a sample can hold.
-    n_bits: float
+    # One axis of tokens.
+    is_text: bool
+    constraints: Constraints | None
+
+    @property
+    def n_features(self) -> int:
+        return math.prod(self.shape)
 
 
 @dataclass(frozen=True)
 class CandidateModel:
-    build: Callable[[ModelOptions], ByMarginals | ByOrders]
-    suits: Callable[[Scale, int], bool]
+    # From the data, the effort and the device.
+    build: Callable[[DataKind, float, str], ByMarginals | ByOrders]
+    suits: Callable[[DataKind], bool]
     # The most values, among training samples and again among held-out ones, on which its last fit is read.
     scored_values: float
     # The most values that it is trained on, for a given effort.
     trained_values: Callable[[float], float] = lambda effort: 2**27
     # More work than this changes nothing.
     most_effort: float = math.inf
-    # It learns in jumps and then stops, so only a fit with half the work says whether it has more to learn.
-    settles: bool = True
     is_exact: bool = True
-    # It takes each sample for a window of one long sequence of tokens.
-    is_for_text: bool = False
     needs_torch: bool = False
     # Its weights are strings of the data, so no file keeps it.
     holds_rows: bool = False
 
 
-def _has_few_labels(scale: Scale) -> bool:
-    return scale.is_ordered or len(scale.levels) <= _MOST_LABELS
+def _suits_tree(data: DataKind) -> bool:
+    return data.n_features <= MOST_TREE_FEATURES and (data.scale.is_ordered or len(data.scale.levels) <= _MOST_LABELS)
 
 
-def _network(options: ModelOptions) -> ByOrders:
-    share = 1 if options.effort < 1 else min(max(options.n_bits / _FULL_BITS, _LEAST_SHARE), 1)
-    labels = options.is_label if options.is_label is not None and options.is_label.any() else options.labels
-    return ByOrders(
-        SharedNetwork(effort=share * options.effort, labels=labels, periodic=options.periodic, device=options.device)
-    )
+def _suits_born_machine(data: DataKind) -> bool:
+    most_features = _MOST_BORN_CHAIN if len(long_axes(data.shape)) == 1 else _MOST_BORN_FEATURES
+    return data.n_features <= most_features and 0 < len(data.scale.levels) <= _MOST_BORN_LEVELS
+
+
+def _network(data: DataKind, effort: float, device: str) -> ByOrders:
+    n_bits = data.n_features * math.log2(len(data.scale.levels) or math.inf)
+    share = 1 if effort < 1 else min(max(n_bits / _FULL_BITS, _LEAST_SHARE), 1)
+    labels = data.is_label if data.is_label is not None and data.is_label.any() else data.labels
+    network = SharedNetwork(effort=share * effort, labels=labels, periodic=data.periodic, device=device)
+    network.constraints = data.constraints
+    return ByOrders(network)
 
 
 SHARED_NETWORK = "shared-network"
 CANDIDATES = {
     SHARED_NETWORK: CandidateModel(
         _network,
-        lambda scale, n_features: True,
+        lambda data: True,
         scored_values=2**24,
         trained_values=lambda effort: math.inf,
-        settles=False,
         is_exact=False,
     ),
     "hidden-tree": CandidateModel(
-        lambda options: ByMarginals(HiddenTree(effort=options.effort, labels=options.labels)),
-        lambda scale, n_features: n_features <= MOST_TREE_FEATURES and _has_few_labels(scale),
+        lambda data, effort, device: ByMarginals(HiddenTree(effort=effort, labels=data.labels)),
+        _suits_tree,
         scored_values=2**25,
     ),
     "mixture": CandidateModel(
-        lambda options: ByMarginals(EllipticalMixture(effort=options.effort)),
-        lambda scale, n_features: scale.is_ordered,
+        lambda data, effort, device: ByMarginals(EllipticalMixture(effort=effort)),
+        lambda data: data.scale.is_ordered,
         scored_values=2**26,
     ),
     "born-machine": CandidateModel(
-        lambda options: ByMarginals(BornChain(effort=options.effort)),
-        lambda scale, n_features: n_features <= _MOST_BORN_FEATURES and 0 < len(scale.levels) <= _MOST_BORN_LEVELS,
+        lambda data, effort, device: ByMarginals(BornChain(effort=effort)),
+        _suits_born_machine,
         scored_values=2**18,
         trained_values=lambda effort: 2**20 * effort ** (1 / 3),
     ),
+    "constraints": CandidateModel(
+        lambda data, effort, device: ByMarginals(ConstrainedSites(data.constraints)),
+        lambda data: data.constraints is not None and 0 < len(data.scale.levels) <= FEW_LEVELS,
+        scored_values=2**24,
+    ),
     "counts": CandidateModel(
-        lambda options: ByOrders(InOrders(SmoothedCounts())),
-        lambda scale, n_features: True,
+        lambda data, effort, device: ByOrders(InOrders(SmoothedCounts())),
+        lambda data: data.is_text,
         scored_values=2**21,
         trained_values=lambda effort: 2**23 * min(effort, 1) ** (1 / 3),
         most_effort=1.0,
-        settles=False,
         is_exact=False,
-        is_for_text=True,
         holds_rows=True,
     ),
     "recurrent": CandidateModel(
-        lambda options: ByOrders(InOrders(RecurrentModel(effort=options.effort, device=options.device))),
-        lambda scale, n_features: True,
+        lambda data, effort, device: ByOrders(InOrders(RecurrentModel(effort=effort, device=device))),
+        lambda data: data.is_text,
         scored_values=2**20,
-        settles=False,
         is_exact=False,
-        is_for_text=True,
         needs_torch=True,
     ),
 }

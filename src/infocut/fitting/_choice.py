@@ -1,9 +1,7 @@
 """The model that was chosen, and its answers, with limits that allow for what it still misses.
 
-An estimate is I + KL(A) + KL(B) - KL(AB), where each KL is the model's excess NLL. The last is the largest, so a model
-that is still learning reads low, and no sample can show by how much. Three things hint at it: how the first answers
-rose as the likelihood did, what other good models read, and what the same model misses of a twin whose MI is known.
-All three are measured on the first question, and later ones take them as shares of their own values.
+The limits are judged on the first question, by its `Misfit` and by what other good models read. Later questions take
+both as shares of their own values.
 """
 
 import math
@@ -15,17 +13,17 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from infocut.data import Array, Floats, Samples, head
+from infocut.fitting._misfit import Misfit, total_nats
 from infocut.fitting._question import Question
 from infocut.fitting._reading import Reading, notes_on_samples, read
 from infocut.fitting._trial import FitSettings, Fitter, Trial
 from infocut.runtime import Z_95, Estimate, InputError, Note, Record, failure, remark, warning
 
-# Tuned on twins of MNIST and CIFAR-10 with seeds of their own (benchmark twins reports on other seeds). What is still
-# to come is taken to be at most this many times the last rise.
-_MOST_RISES = 2.5
 # A rival's reading counts less by e for each this share of the largest MI by which its NLL trails.
 _RIVAL_REACH = 0.1
-_NOTABLE_SHARE = 0.1
+# A model that may miss the first share of the MI gets a warning, and the second is not trusted.
+_NOTABLE_SHARE, _GRAVE_SHARE = 0.1, 0.5
+_LEAST_NATS = 0.02
 # A rough answer takes this share of the work, and is read on this many rows of each kind.
 _ROUGH_SHARE, _ROUGH_ROWS = 1 / 8, 4096
 # Other samples are unlike the first if the mean log-likelihood of so many differs by so many standard errors.
@@ -43,6 +41,12 @@ _REACH_NOTE = failure(
     "The models of this text are still learning, so the curve shows their reach and not the data's.",
     "infocut.scan_sequence finds the lengths that can be trusted, and takes a language model.",
     "Without --window, the scan finds the lengths that can be trusted, and takes a language model.",
+)
+_MISFIT_NOTE = failure(
+    "misfit",
+    "The best model fails its test against the data: it may miss half as much MI again as it reads, or more.",
+    'More samples, more models or effort="thorough" may find it.',
+    "More samples, more models or --effort thorough may find it.",
 )
 _APART_NOTE = warning(
     "apart",
@@ -90,7 +94,7 @@ class ModelFit(Record):
 
 @dataclass(frozen=True)
 class ModelChoice:
-    """The `best` model's last trial on the first `question`. `missed` is the share of its reading that it may lack."""
+    """The `best` model's last trial on the first `question`."""
 
     settings: FitSettings
     question: Question
@@ -98,21 +102,27 @@ class ModelChoice:
     models: tuple[ModelFit, ...]
     # Shape (models, members): how far each one's reading draws the limits.
     pulls: Floats
-    missed: float
+    misfit: Misfit
     # There are none for continuous values.
     levels: Floats
     is_text: bool
     notes: tuple[Note, ...]
 
     @classmethod
-    def of(cls, fitter: Fitter, standings: list[Trial], missed: float, notes: Sequence[Note]) -> "ModelChoice":
+    def of(
+        cls, fitter: Fitter, standings: list[Trial], misfit: Misfit, notes: Sequence[Note], pilot: Trial | None = None
+    ) -> "ModelChoice":
+        """The `pilot` that tested the best model is a rival too, if it was no entrant."""
         best = standings[0]
         notes = [*notes, *[_QUICK_NOTE] * (fitter.settings.effort == "quick"), _BOUND_NOTE]
-        if missed > _NOTABLE_SHARE:
-            cause = f"The best model, {best.name}, may have more to learn, so the band reaches {missed:.0%} higher."
+        if misfit.missed > _NOTABLE_SHARE:
+            cause = (
+                f"The best model, {best.name}, may have more to learn, so the band reaches {misfit.missed:.0%} higher."
+            )
             remedies = (f"More samples, or {how}, may narrow it." for how in ('effort="thorough"', "--effort thorough"))
             notes.append(warning("still-learning", cause, *remedies))
-        pulls = np.array([_pull(trial, best) for trial in standings])
+        others = [pilot] if pilot and pilot.is_comparable and all(pilot.name != own.name for own in standings) else []
+        pulls = np.array([_pull(trial, best) for trial in standings + others])
         models = tuple(map(ModelFit._of, standings))
         return cls(
             fitter.settings,
@@ -120,16 +130,16 @@ class ModelChoice:
             best,
             models,
             pulls,
-            missed,
-            fitter.scale.levels,
-            fitter.is_running_text,
+            misfit,
+            fitter.data.scale.levels,
+            fitter.data.is_text,
             tuple(notes),
         )
 
     @property
     def estimates(self) -> list[Estimate]:
         """The answers to the first question."""
-        return self._with_limits(self.question, self.best.readings, self.pulls, self.missed)
+        return self._with_limits(self.question, self.best.readings, self.pulls)
 
     def answer(
         self,
@@ -153,14 +163,14 @@ class ModelChoice:
             else:
                 scored = replace(fitter, samples=others).split(best.name, best.effort) if others else None
                 readings = read(model, question, fitter.split(best.name, best.effort), scored)
-        total = _total(best)
+        total = total_nats(best)
         pulls = np.outer(self.pulls.sum(axis=1) / total, [abs(each.estimate.nats) for each in readings])
         if others is None:
-            return self._with_limits(question, readings, pulls, self.missed)
+            return self._with_limits(question, readings, pulls)
         # With no training rows among them, they read as low as the held-out ones did.
-        missed = self.missed + 2 * Z_95 * sum(each.noise_stderr for each in best.readings) / total
+        lower = 2 * Z_95 * sum(each.noise_stderr for each in best.readings) / total
         note = _UNLIKE_NOTE if self._are_unlike(model, head(others, _CHECKED_ROWS).to_array()) else _OTHERS_NOTE
-        return [each._noting(note) for each in self._with_limits(question, readings, pulls, missed)]
+        return [each._noting(note) for each in self._with_limits(question, readings, pulls, lower)]
 
     def score_samples(self, rows: Array) -> Floats:
         """Models take a value for its nearest level, so one that is no level costs extra."""
@@ -188,56 +198,38 @@ class ModelChoice:
         return self.best.model
 
     def _with_limits(
-        self, question: Question, readings: Sequence[Reading], pulls: Floats, missed: float
+        self, question: Question, readings: Sequence[Reading], pulls: Floats, lower: float = 0
     ) -> list[Estimate]:
+        """The readings are known to be `lower` by that share."""
         notes = [*self.notes, *notes_on_samples(readings[0].estimate.n_samples, len(question.asked))]
         notes += [] if question.asked.all() else [_APART_NOTE]
+        n_sites = np.minimum(question.inner.sum(axis=1), question.outer.sum(axis=1))
         estimates = []
-        for reading, pull in zip(readings, pulls.T, strict=True):
+        for reading, pull, n_own in zip(readings, pulls.T, n_sites.tolist(), strict=True):
             estimate = reading.estimate
+            nats = estimate.nats
             noise = Z_95 * reading.noise_stderr
-            below = math.hypot(noise, pull.min())
-            above = math.hypot(noise, pull.max(), missed * estimate.nats, Z_95 * reading.binning_stderr)
-            own = [
-                note for note in estimate.notes if note.kind not in ("few-samples", "model-bound", "gap", "optimism")
-            ]
-            own += [_REACH_NOTE] * (self.is_text and (missed - _NOTABLE_SHARE) * estimate.nats > noise)
+            missed = self.misfit.missed * nats
+            # The misfit is a bias, beside the sampling error. The rest of the noise is largely the same overfitting.
+            below, above = (max(noise, Z_95 * reading.sampling_stderr + own) for own in self.misfit.errors(nats))
+            low = nats - math.hypot(below, pull.min())
+            high = nats + math.hypot(above, pull.max(), missed + lower * nats, Z_95 * reading.binning_stderr)
+            if len(self.levels) and self.best.is_comparable:
+                entropy = min(reading.entropy, n_own * math.log(len(self.levels))) * (1 + 1e-9)
+                low, nats, high = (min(value, entropy) for value in (low, nats, high))
+            own = [note for note in estimate.notes if note.kind not in ("model-bound", "gap", "optimism")]
+            own += [_REACH_NOTE] * (self.is_text and missed > _NOTABLE_SHARE * nats + noise)
+            own += [_MISFIT_NOTE] * bool(max(missed, pull.max()) > _GRAVE_SHARE * abs(nats) + 2 * noise + _LEAST_NATS)
             limited = replace(
                 estimate,
-                stderr=(below + above) / (2 * Z_95),
+                nats=nats,
+                stderr=(high - low) / (2 * Z_95),
                 notes=(),
                 reliable=True,
-                _skew=(above - below) / (above + below or 1),
-                _noise=reading.noise_stderr,
+                _skew=(high + low - 2 * nats) / (high - low or 1),
             )
             estimates.append(limited._noting(*own, *notes))
         return estimates
-
-
-def pilot_of(rounds: list[Trial]) -> Trial:
-    """A cheap round of a model, to repeat on a twin: the second, unless that is its last."""
-    return rounds[1 if len(rounds) > 2 else 0]
-
-
-def share_missed(rounds: list[Trial], half: Trial | None, twin: Trial | None) -> float:
-    """The most that a model may miss, as a share of its last reading. `half` is a fit with half the work."""
-    best = rounds[-1]
-    total = _total(best)
-    missed = _MOST_RISES * _rise(half or rounds[-2:][0], best)
-    if twin:
-        # A twin that holds more MI than the data counts by the share of it that is missed.
-        lacking = (twin.true_nats - twin.nats.sum()) * total / max(twin.true_nats, total)
-        missed = max(missed, lacking - _rise(pilot_of(rounds), best))
-    return float(missed / total)
-
-
-def _total(trial: Trial) -> float:
-    return sum(max(each.estimate.nats, Z_95 * each.sampling_stderr) for each in trial.readings) + 1e-12
-
-
-def _rise(before: Trial, after: Trial) -> float:
-    """Of the summed answers. A rise without a better likelihood is only noise."""
-    return max(float(np.sum(after.nats - before.nats)), 0.0) if after.nll < before.nll else 0.0
 
 
 def _pull(rival: Trial, best: Trial) -> Floats:

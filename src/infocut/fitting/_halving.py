@@ -9,8 +9,9 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from infocut.fitting._candidates import CANDIDATES
-from infocut.fitting._choice import ModelChoice, pilot_of, share_missed
+from infocut.fitting._candidates import CANDIDATES, SHARED_NETWORK
+from infocut.fitting._choice import ModelChoice
+from infocut.fitting._misfit import Misfit
 from infocut.fitting._trial import EFFORTS, Fitter, Trial, ranked
 from infocut.runtime import (
     LEAST_SAMPLES,
@@ -75,30 +76,35 @@ class SuccessiveHalving:
         return ranked([trials[-1] for trials in self.rounds.values()])
 
     def checked(self) -> ModelChoice:
-        """The best model, after the fits that hint at what it still misses."""
+        """The best model, once it is tested against the data.
+
+        A pilot fit is repeated on a twin, drawn from the best model with exact marginals. The pilot is the winner's
+        own, or the network's if the winner made the twin.
+        """
+        fitter = self._fitter
         standings = self.standings
         best = standings[0]
-        pilot = pilot_of(self.rounds[best.name])
-        half = twin = None
-        if CANDIDATES[best.name].settles:
-            half = self._check(self._fitter.trial, best.name, best.effort / 2)
+        efforts = EFFORTS[fitter.settings.effort]
+        effort = efforts[len(efforts) > 2]
         reach = best.nll + _TWIN_REACH * max(best.nats.max(), 1)
         exact = [own for own in standings if CANDIDATES[own.name].is_exact and not own.has_failed and own.nll < reach]
-        if exact and exact[0] is not best and best.effort >= 1:
-            source = self._check(self._fitter.trial, exact[0].name, pilot.effort) or exact[0]
-            twin = self._check(partial(self._fitter.on_twin, source), best.name, pilot.effort, "twin")
         # A checkpoint may hold a trial without its model.
-        standings[0] = replace(best, model=self._fitter.model_of(best))
-        return ModelChoice.of(self._fitter, standings, share_missed(self.rounds[best.name], half, twin), self.notes)
+        standings[0] = replace(best, model=fitter.model_of(best))
+        pilot = twin = None
+        if CANDIDATES[best.name].is_exact:
+            pilot = self._check(fitter.trial, SHARED_NETWORK, effort)
+            source = standings[0]
+        elif exact and best.effort >= 1:
+            pilot = self._check(fitter.trial, best.name, effort)
+            source = self._check(fitter.trial, exact[0].name, effort) or exact[0]
+        if pilot:
+            twin = self._check(partial(fitter.on_twin, source), pilot.name, effort, "twin")
+        return ModelChoice.of(fitter, standings, Misfit.of(self.rounds[best.name], pilot, twin), self.notes, pilot)
 
     def _entrants(self) -> list[str]:
         fitter = self._fitter
         wanted = fitter.settings.models
-        suited = [
-            name
-            for name, each in CANDIDATES.items()
-            if each.suits(fitter.scale, fitter.n_features) and each.is_for_text <= fitter.is_running_text
-        ]
+        suited = [name for name, each in CANDIDATES.items() if each.suits(fitter.data)]
         if not (names := [name for name in suited if name in wanted or not wanted]):
             raise InputError(f"These data do not suit {' or '.join(wanted)}. Choose from {', '.join(suited)}.")
         plain = [name for name in names if not CANDIDATES[name].needs_torch]
@@ -176,7 +182,7 @@ def comparable(trials: list[Trial], fitter: Fitter) -> list[Trial]:
     """Only the network takes continuous values beside discrete ones, so such data are left to it."""
     if all(trial.is_comparable for trial in trials) or len(trials) == 1:
         return trials
-    return [trial for trial in trials if trial.is_comparable == bool(len(fitter.scale.levels))]
+    return [trial for trial in trials if trial.is_comparable == bool(len(fitter.data.scale.levels))]
 
 
 def _survivors(trials: list[Trial], n_features: int, *, is_first: bool) -> list[str]:

@@ -9,12 +9,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from infocut.data import FEW_LEVELS, Bools, Floats, Samples, as_samples, batch_rows, head, long_axes
-from infocut.fitting._candidates import CANDIDATES, ModelOptions
+from infocut.fitting._candidates import CANDIDATES, DataKind
 from infocut.fitting._query import ByMarginals, ByOrders
 from infocut.fitting._question import Question
 from infocut.fitting._reading import Reading, read
 from infocut.fitting._split import COPIED_VALUES, HELD_OUT_SHARE, Split, count_copies
-from infocut.models import Scale, model_classes
+from infocut.models import Constraints, Scale, model_classes
 from infocut.runtime import Estimate, InputError, PathLike, child_seed, has_kind, load_archive, save_archive
 
 # The work that each model that is still in gets in each round, where 1 is a standard fit.
@@ -56,8 +56,9 @@ class Trial:
     # Its likelihood is on the same values as the other models'.
     is_comparable: bool = True
     model: Any = None
-    # On a twin, the sum of the true values.
+    # On a twin, the sum of the true values, and the true NLL.
     true_nats: float = 0.0
+    true_nll: float = 0.0
 
     @classmethod
     def of(
@@ -116,23 +117,32 @@ class Fitter:
         return math.prod(self.samples.shape)
 
     @cached_property
-    def scale(self) -> Scale:
-        is_label = self.settings.is_label
-        are_labels = self.samples._is_text or (is_label is not None and bool(is_label.all()))
-        return Scale.of(head(self.samples, 64 + _VALUES_FOR_SCALE // self.n_features).to_array(), are_labels or None)
-
-    @property
-    def is_running_text(self) -> bool:
-        """One axis of tokens: text, or labels that are too many to be anything else."""
+    def data(self) -> DataKind:
         samples = self.samples
-        is_line = len(long_axes(samples.shape)) == 1 and not samples._has_channels and self.settings.is_label is None
-        return is_line and not self.scale.is_ordered and (samples._is_text or len(self.scale.levels) > FEW_LEVELS)
+        is_label = self.settings.is_label
+        are_labels = samples._is_text or (is_label is not None and bool(is_label.all()))
+        scale = Scale.of(head(samples, 64 + _VALUES_FOR_SCALE // self.n_features).to_array(), are_labels or None)
+        has_many = len(scale.levels) > FEW_LEVELS or samples._is_text
+        is_line = len(long_axes(samples.shape)) == 1 and not samples._has_channels and is_label is None
+        wraps = iter(self.settings.periodic)
+        return DataKind(
+            scale,
+            samples.shape,
+            labels=not scale.is_ordered if has_many else None,
+            is_label=is_label,
+            periodic=[length > 1 and next(wraps, False) for length in samples.shape],
+            # Labels that are so many can only be tokens.
+            is_text=is_line and has_many and not scale.is_ordered,
+            constraints=Constraints.find(Split(samples, self.settings.seed).training(is_copied=False)),
+        )
 
     def trial(self, name: str, effort: float) -> Trial:
         effort = min(effort, CANDIDATES[name].most_effort)
         trial = Trial.of(name, self.blank(name, effort), self.split(name, effort), self.question, effort)
         can = trial.model.abilities
-        return replace(trial, is_comparable=can.gives_probabilities if len(self.scale.levels) else can.gives_densities)
+        return replace(
+            trial, is_comparable=can.gives_probabilities if len(self.data.scale.levels) else can.gives_densities
+        )
 
     def model_of(self, trial: Trial) -> Any:
         return trial.model or self.blank(trial.name, trial.effort).fit(
@@ -146,21 +156,15 @@ class Fitter:
         n_copies = count_copies(self.samples, len(self.samples), COPIED_VALUES / self.n_features)
         n_drawn = min(n_copies * len(self.samples), _MOST_TWIN_VALUES // self.n_features)
         counts = np.diff(np.r_[0 : n_drawn : 4 * batch_rows(self.samples.shape), n_drawn])
-        dtype = next(self.samples.batches()).dtype if len(self.scale.levels) else np.float32
+        dtype = next(self.samples.batches()).dtype if len(self.data.scale.levels) else np.float32
         draws = [model.sample(n, child_seed(self.settings.seed, 5, i)).astype(dtype) for i, n in enumerate(counts)]
-        twin = np.concatenate(draws)
-        joint, alone, _, _ = np.split(model.query(*self.question.terms())(twin[: 2 * self._n_compared]).regions, 4)
-        trial = replace(self, samples=replace(as_samples(twin), _is_text=self.samples._is_text)).trial(name, effort)
-        return replace(trial, model=None, true_nats=float((joint - alone).mean(axis=1).sum()))
+        twin = replace(self, samples=replace(as_samples(np.concatenate(draws)), _is_text=self.samples._is_text))
+        truth = read(model, self.question, twin.split(name, effort))
+        true_nats = sum(each.estimate.nats for each in truth)
+        return replace(twin.trial(name, effort), model=None, true_nats=true_nats, true_nll=truth[0].nll)
 
     def blank(self, name: str, effort: float) -> ByMarginals | ByOrders:
-        scale = self.scale
-        labels = not scale.is_ordered if len(scale.levels) > FEW_LEVELS or self.samples._is_text else None
-        wraps = iter(self.settings.periodic)
-        periodic = [length > 1 and next(wraps, False) for length in self.samples.shape]
-        n_bits = self.n_features * math.log2(len(scale.levels) or math.inf)
-        options = ModelOptions(effort, labels, self.settings.is_label, periodic, self.settings.device, n_bits)
-        return CANDIDATES[name].build(options)
+        return CANDIDATES[name].build(self.data, effort, self.settings.device)
 
     def split(self, name: str, effort: float) -> Split:
         """Earlier rounds get fewer samples, so that the rounds show what more of them would bring."""

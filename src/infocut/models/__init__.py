@@ -8,6 +8,8 @@ from infocut.models._born.model import BornChain
 from infocut.models._born.sites import Bases, dimensions, fill_at_random, plain_bases
 from infocut.models._born.state import TensorTree
 from infocut.models._born.training import ShortRun, TrainedTree, train_tree
+from infocut.models._constraints.model import ConstrainedSites
+from infocut.models._constraints.search import Constraints
 from infocut.models._elliptical.model import EllipticalMixture
 from infocut.models._gaussian.basis import Basis, choose_basis
 from infocut.models._gaussian.moments import RESIDUAL_SHARE, Moments, measure_moments

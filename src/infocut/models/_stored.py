@@ -7,6 +7,9 @@ def model_classes() -> list[type]:
     from infocut.graphs import Tree
     from infocut.models._born import mixture, state
     from infocut.models._born import model as born
+    from infocut.models._constraints import blocks, hints
+    from infocut.models._constraints.model import ConstrainedSites
+    from infocut.models._constraints.search import Constraints
     from infocut.models._elliptical import model as elliptical
     from infocut.models._elliptical import scatters, search
     from infocut.models._gaussian import moments
@@ -20,6 +23,7 @@ def model_classes() -> list[type]:
         *(Symmetries, Scale, InOrders, RecurrentModel, scores.NormalScores, moments.Moments),
         *(born.BornChain, mixture.BornMixture, state.TensorTree, Tree),
         *(elliptical.EllipticalMixture, scatters.FullScatter, scatters.LowRankScatter, search.Component),
+        *(Constraints, ConstrainedSites, blocks.ParityBlock, blocks.TotalBlock, hints.Hints),
         *(tree.HiddenTree, tree_bins.SharedBins),
         *(model.SharedNetwork, fitted.FittedNetwork, architecture.Architecture, arrays.OrderLayout, arrays.Weights),
         *(bins.Bins, coding.Coding, levels.Levels, reader.Reader),

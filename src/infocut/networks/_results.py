@@ -1,7 +1,8 @@
 """What designing and training a network report."""
 
+import copy
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -134,17 +135,22 @@ class Training(_Sized, Result):
     bonds, allowed_bonds : array
         Each bond's size, and the most that it could have had.
     nats, least_nats : array
-        The MI of the encoded data across each bond: an estimate, and a counted floor.
+        The MI of the encoded data across each bond, and a counted floor under it. The first takes as long as a scan,
+        so it is measured when a report, `nats`, `too_small` or `unused` is first asked for. In a model that was saved
+        before that, or has over 4,096 features, it is NaN.
     entanglement : array
         The model's, across each bond.
     too_small, unused : array
-        The bonds whose limit is under what the data's MI needs; and those with room that carry less than its floor.
+        The bonds whose limit is under what the data's MI needs; and those with room that carry less than it.
     members : tuple
         A mixture's networks, each with its `name`, `weight`, `n_parameters`, `nll` and `history`.
     contraction : str
         "exact", or the approximation that a PEPS needed.
     notes : tuple of str
     """
+
+    # It holds rows of the data, so it is no field, and no copy or file gets it.
+    __slots__ = ("_measure",)
 
     allowed_bonds: Ints
     least_nats: Floats
@@ -166,6 +172,27 @@ class Training(_Sized, Result):
     chow_liu_nll: float = math.nan
     members: tuple[Member, ...] = ()
     contraction: str = "exact"
+
+    def _awaiting(self, measure: "Callable[[Training], Training] | None") -> "Training":
+        object.__setattr__(self, "_measure", measure)
+        return self
+
+    def _measured(self) -> "Training":
+        if measure := getattr(self, "_measure", None):
+            vars(self).update(vars(measure(copy.copy(self))))
+        return self._awaiting(None)
+
+    def __getattribute__(self, name: str) -> Any:
+        return super(Training, self._measured() if name in ("nats", "too_small", "unused") else self).__getattribute__(
+            name
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
+
+    def to_json(self) -> str:
+        """The saved format, as text."""
+        return super(Training, self._measured()).to_json()
 
     @property
     def kind(self) -> str:

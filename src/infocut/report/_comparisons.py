@@ -3,7 +3,7 @@
 import numpy as np
 
 from infocut.report._words import TextTable
-from infocut.scaling import TERMS, Comparison
+from infocut.scaling import TERMS, Comparison, ScalingCurve
 
 
 def fitted_terms(comparison: Comparison) -> list[str]:
@@ -18,13 +18,24 @@ def headline(comparison: Comparison) -> str:
 
 def formula(comparison: Comparison) -> str:
     if not fitted_terms(comparison):
-        return "No coefficients were fitted: the curves follow a volume law, or have too few sound cuts."
+        reasons = dict.fromkeys(map(_why_no_fit, comparison.curves))
+        return f"No coefficients were fitted. {' '.join(reasons)}"
     kept = (
         "Most curves show the logarithm, so every fit keeps it."
         if comparison.keeps_logarithm
         else "Most curves show no logarithm, so the other terms are fitted without it, and it is given for comparison."
     )
     return f"Each curve is fitted by I = a boundary + b ln(length) + c, with standard errors. {kept}"
+
+
+def _why_no_fit(curve: ScalingCurve) -> str:
+    if not curve.reliable.any():
+        return "No cut is reliable, and the notes say why."
+    if curve.law.name == "volume":
+        return "A volume law has none."
+    if curve.law.size_range is None:
+        return curve.law.evidence
+    return "The estimator gives no errors." if curve.stderr is None else "Prefixes of a grid have no one length."
 
 
 def _with_band(nats: float, low: float, high: float, is_reliable: bool) -> str:

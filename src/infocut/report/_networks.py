@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from infocut.data import long_axes, spell_shape
+from infocut.data import Floats, long_axes, spell_shape
 from infocut.networks import Design, Training
 from infocut.report._words import TextTable
 from infocut.runtime import first_few
@@ -40,6 +40,8 @@ def lead(result: Any) -> str:
     sentences = [f"{size}, after {len(result.history)} sweeps.", f"The training NLL is {result.training_nll:.3f}."]
     if not result.merges.size:
         sentences.append(f"Contraction: {result.contraction}.")
+    elif np.isnan(result.nats).any():
+        sentences.append("The data's MI across the bonds was not measured. Ask for a report when you train.")
     elif not len(result.too_small) + len(result.unused):
         sentences.append("Every bond has room for the MI found, though larger ones may still fit better.")
     return " ".join(sentences)
@@ -92,14 +94,19 @@ def has_bond_readings(result: Any) -> bool:
 def bond_table(result: Training) -> TextTable:
     """The bonds across which the data share most."""
     readings = dict.fromkeys(result.too_small, "too small") | dict.fromkeys(result.unused, "unused room")
-    return ["Bond", "Size", "Limit", "Data's MI", "Entanglement", "ln m", "Reading"], [
+    title, nats = bond_nats(result)
+    return ["Bond", "Size", "Limit", title, "Entanglement", "ln m", "Reading"], [
         [
             *map(str, (bond, result.bonds[bond], result.allowed_bonds[bond])),
-            *(f"{nats:.2f}" for nats in (result.nats[bond], result.entanglement[bond], np.log(result.bonds[bond]))),
+            *(f"{each:.2f}" for each in (nats[bond], result.entanglement[bond], np.log(result.bonds[bond]))),
             readings.get(bond, ""),
         ]
-        for bond in np.argsort(-result.nats, kind="stable")[:_MOST_BONDS].tolist()
+        for bond in np.argsort(-nats, kind="stable")[:_MOST_BONDS].tolist()
     ]
+
+
+def bond_nats(result: Training) -> tuple[str, Floats]:
+    return ("Data's MI, at least", result.least_nats) if np.isnan(result.nats).any() else ("Data's MI", result.nats)
 
 
 def drawing_caption(result: Any) -> str:

@@ -139,6 +139,8 @@ def formula(fit: TermFit) -> str:
     )
     if len(fit.terms()) < len(parts):
         text += " The boundary is the same at every cut, so its term and the constant are one."
+    if fit.period:
+        text += f" A ripple of period {fit.period:.2g} is fitted beside them."
     return text if fit.has_logarithm else f"{text} The logarithm is not clear, so the rest are fitted without it."
 
 

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from infocut.data import Array, long_axes
 from infocut.networks import Design, Training
+from infocut.report._networks import bond_nats
 from infocut.runtime import BLUE
 
 _ORANGE, _RED = "#d9730d", "#c0392b"
@@ -51,13 +52,15 @@ def bonds_figure(result: Design | Training) -> Figure:
     network = result.best if isinstance(result, Design) else result
     figure = Figure(figsize=(8, 4), layout="constrained")
     ax, is_mps = figure.subplots(), network.tree.is_mps
-    order = np.arange(len(network.nats)) if is_mps else np.argsort(-network.nats, kind="stable")
+    nats = network.nats if isinstance(result, Design) else bond_nats(result)[1]
+    order = np.arange(len(nats)) if is_mps else np.argsort(-nats, kind="stable")
 
     def draw(values: Array, label: str, colour: str, *, is_smooth: bool = False) -> None:
         style = "." if not (is_mps or is_smooth) else ".-" if len(order) < 60 else "-"
         ax.plot(values[order], style, color=colour, linewidth=1, markersize=5 if len(order) < 60 else 2, label=label)
 
-    draw(network.nats, "Data's MI, estimated", BLUE, is_smooth=True)
+    if nats is network.nats:
+        draw(nats, "Data's MI, estimated", BLUE, is_smooth=True)
     draw(np.log(network.bonds), "ln m", "black")
     if isinstance(result, Training):
         draw(result.least_nats, "Data's MI, counted floor", "#8fb8e6")

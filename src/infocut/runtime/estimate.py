@@ -58,8 +58,6 @@ class Estimate(Result):
     _batch_errors: tuple[float, ...] = ()
     # The limits lie 1 - skew and 1 + skew times as far from the value as a normal error's would.
     _skew: float = 0.0
-    # The random part of the error, if the rest allows for what a model misses.
-    _noise: float | None = None
     # What chance is known to add to the value.
     _bias: float = 0.0
     # The model behind the value, if there is one.

@@ -2,20 +2,19 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from infocut.cuts import Cuts
 from infocut.runtime import VERSION, Estimate, Note, remark
-from infocut.scaling._bonds import bond_bounds
+from infocut.scaling._bonds import assured_nats, bond_bounds
 from infocut.scaling._checks import SampleChecks
 from infocut.scaling._curve import Overlay, ScalingCurve, name_apart, prefixed
 from infocut.scaling._inputs import spell_sizes
-from infocut.scaling._law import judge, within_limits, without_bias
+from infocut.scaling._law import judge
 from infocut.scaling._measure import Measured
-from infocut.scaling._terms import fit_terms
+from infocut.scaling._terms import TermFit
 
 _BIAS_NOTE = remark("unbiased-law", "The law and the bonds come from the values less their bias, not from those shown.")
 
@@ -32,9 +31,9 @@ def assemble(
     first = measured[0]
     estimates = first.estimates
     samples = checks.samples
-    main, *overlays = name_apart([_as_overlay(each.estimates, cuts, checks) for each in measured])
-    biases = np.array([each._bias for each in estimates])
-    assured = np.fmax((main.nats if main.low is None else main.low) - biases, 0)
+    curves, fits = zip(*(_as_overlay(each.estimates, cuts, checks) for each in measured), strict=True)
+    main, *overlays = name_apart(list(curves))
+    assured = np.array(list(map(assured_nats, estimates)))
     shared_details = [name for name in estimates[0].details if all(name in each.details for each in estimates)]
     other_notes = (prefixed(f"The {each.estimator} curve", note) for each in overlays for note in each.notes)
     names = ["auto" if each.estimator is None else repr(each.estimator) for each in measured]
@@ -50,7 +49,7 @@ def assemble(
         exact_nats=None if samples._truth is None or samples._has_channels else samples._truth(cuts),
         details={name: np.array([each.details[name] for each in estimates]) for name in shared_details},
         law=main.law,
-        fit=None if main.law.name == "volume" else fit_terms(cuts, estimates, main.nats - biases, main.reliable),
+        fit=fits[0],
         autocorrelation=checks.autocorrelation,
         bonds=bond_bounds(cuts, assured, first.on_own_cuts, is_empty=main.law.name == "none"),
         models=first.models,
@@ -72,31 +71,28 @@ def assemble(
         },
         preview=checks.preview(cuts),
         overlays=tuple(overlays),
-        control=_as_overlay(controls, cuts, checks) if controls else None,
+        control=_as_overlay(controls, cuts, checks)[0] if controls else None,
         two_point=checks.two_point(),
     )
 
 
-def _as_overlay(estimates: Sequence[Estimate], cuts: Cuts, checks: SampleChecks) -> Overlay:
-    values = [(each.nats, without_bias(each), each.stderr, each.low, each.high, each._noise) for each in estimates]
-    nats, unbiased, stderr, low, high, noise = (
+def _as_overlay(estimates: Sequence[Estimate], cuts: Cuts, checks: SampleChecks) -> tuple[Overlay, TermFit | None]:
+    values = [(each.nats, each.stderr, each.low, each.high) for each in estimates]
+    nats, stderr, low, high = (
         None if None in column else np.array(column, np.float64) for column in zip(*values, strict=True)
     )
     assert nats is not None
-    reliable = np.array([estimate.reliable for estimate in estimates]) & np.isfinite(nats)
-    judged: Any = partial(judge, cuts, reliable=reliable, is_uneven=checks.is_uneven())
+    law, fit = judge(cuts, estimates, is_uneven=checks.is_uneven())
     return Overlay(
         estimator=estimates[0].estimator,
         nats=nats,
         stderr=stderr,
         low=low,
         high=high,
-        reliable=reliable,
-        law=judged(unbiased, stderr)
-        if noise is None
-        else within_limits(*(judged(own, noise) for own in (nats, low, high))),
+        reliable=np.array([estimate.reliable for estimate in estimates]) & np.isfinite(nats),
+        law=law,
         notes=(*_gather_notes(estimates, cuts), *[_BIAS_NOTE] * any(abs(each._bias) > 1e-8 for each in estimates)),
-    )
+    ), fit
 
 
 def _gather_notes(estimates: Sequence[Estimate], cuts: Cuts) -> Iterator[Note]:

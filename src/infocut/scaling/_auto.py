@@ -10,8 +10,9 @@ from infocut.cuts import feature_masks
 from infocut.estimators import Gaussian
 from infocut.estimators.best_fit import COPULA, GAUSSIAN, GaussianFit, best_fit, hides_classes
 from infocut.fitting import CANDIDATES, FitSettings, Fitter, Question
+from infocut.models import Scale
 from infocut.runtime import LEAST_SAMPLES, MAX_PAIRED_FEATURES, InputError, child_seed
-from infocut.scaling._bonds import own_cuts
+from infocut.scaling._bonds import assured_nats, own_cuts
 from infocut.scaling._measure import Measured, ScanRunner, beside_gaussian, pool, ran_once
 from infocut.scaling._migration import stored_auto
 
@@ -63,7 +64,7 @@ def measure_auto(
         return measured
     bonds = Question.across(feature_masks(own_cuts(runner.cuts), data.samples.shape))
     answers = measured.fit.answer(bonds, lambda: data.for_models, is_rough=True)
-    return replace(measured, on_own_cuts=np.array([each.low for each in answers]))
+    return replace(measured, on_own_cuts=np.array(list(map(assured_nats, answers))))
 
 
 def _fit_gaussian(runner: ScanRunner, question: Question, models: tuple[str, ...]) -> tuple[GaussianFit | None, bool]:
@@ -80,4 +81,6 @@ def _fit_gaussian(runner: ScanRunner, question: Question, models: tuple[str, ...
         fit = GaussianFit.of(spaced.samples, question).noting(*spaced.notes, widening=spaced.widening)
     if is_forced or samples._symmetries or (models and GAUSSIAN not in models):
         return fit, is_forced
-    return fit, len(samples) < LEAST_SAMPLES or (fit.is_plausible and not hides_classes(spaced.samples))
+    # A Gaussian knows nothing of the entropy of labels, however few the samples.
+    is_short = len(samples) < (LEAST_SAMPLES if Scale.of(next(samples.batches())).is_ordered else LEAST_FITTED_SAMPLES)
+    return fit, is_short or (fit.is_plausible and not hides_classes(spaced.samples))

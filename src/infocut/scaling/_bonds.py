@@ -9,7 +9,7 @@ import numpy as np
 from infocut import graphs
 from infocut.cuts import Cuts, from_masks
 from infocut.data import Floats
-from infocut.runtime import Record
+from infocut.runtime import Estimate, Record
 
 _NETWORKS: dict[str, Callable[[Cuts], graphs.Network]] = {
     "mps": lambda cuts: graphs.mps(math.prod(cuts.shape)),
@@ -44,7 +44,7 @@ class BondBound(Record):
     n_bonds : int
         The network's minimum cut there.
     nats : float
-        The lower 95% limit of the MI there.
+        The assured MI there: the value, less twice its distance from the lower 95% limit.
     cut : str
         What kind of cut that is: one of those scanned, or one that the network's own bonds make.
     n_parameters : int or None
@@ -58,6 +58,12 @@ class BondBound(Record):
     nats: float
     cut: str = "scanned"
     n_parameters: int | None = None
+
+
+def assured_nats(estimate: Estimate) -> float:
+    """One cut of many would pass its 95% limit, and a state that fills its bond would seem to need a larger one."""
+    low = estimate.nats if estimate.low is None else estimate.low
+    return float(np.fmax(2 * low - estimate.nats - estimate._bias, 0))
 
 
 def least_dimension(nats_a_bond: float) -> int:
@@ -83,11 +89,11 @@ def own_cuts(scanned: Cuts) -> Cuts:
 
 
 def bond_bounds(
-    cuts: Cuts, assured_nats: Floats, on_own_cuts: Floats | None = None, *, is_empty: bool = False
+    cuts: Cuts, assured: Floats, on_own_cuts: Floats | None = None, *, is_empty: bool = False
 ) -> tuple[BondBound, ...]:
     """`on_own_cuts` is the assured MI across `own_cuts`, and `is_empty` says that no MI stands clear of 0."""
     step = math.ceil(len(cuts) * math.prod(cuts.shape) / _MOST_SITES_CUT)
-    tried, demands = list(cuts[::step]), assured_nats[::step]
+    tried, demands = list(cuts[::step]), assured[::step]
     n_scanned, bounds = len(tried), []
     if on_own_cuts is not None:
         tried, demands = [*tried, *own_cuts(cuts)], np.r_[demands, np.fmax(on_own_cuts, 0)]

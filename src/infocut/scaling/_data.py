@@ -47,8 +47,14 @@ class ScanData:
         if not (chain := self.checks and self.checks.autocorrelation):
             return samples
         step = 1 if chain.n_effective < LEAST_EFFECTIVE else int(min(*chain.times.values(), len(samples) / 1000))
-        samples = subset(samples, np.arange(0, len(samples), step)) if step > 1 else samples
-        return replace(samples, _block=chain.block(len(samples), max(step, 1)))
+        rows = chain.rows(len(samples), max(step, 1))
+        block = chain.block(len(rows), max(step, 1))
+        if chain.stride == 1 or len(rows) * math.prod(samples.shape) > MOST_VALUES_HELD:
+            # Chains that are too large to put in order are held out by stretches of time.
+            block = chain.block(len(rows), max(step, 1) / chain.stride)
+            return replace(subset(samples, np.sort(rows)) if step > 1 else samples, _block=block)
+        held = subset(samples, np.sort(rows)).to_array()[np.argsort(np.argsort(rows))]
+        return replace(samples, _read=as_samples(held)._read, n_samples=len(held), _block=block)
 
     def thinned(self) -> "ScanData":
         """With samples far enough apart to be independent, if that leaves enough."""
@@ -58,7 +64,7 @@ class ScanData:
             return self
         fewest = max(LEAST_SAMPLES, _LEAST_ROWS_A_FEATURE * math.prod(self.samples.shape))
         step = max(1, min(math.ceil(2 * chain.time), len(self.samples) // fewest))
-        samples = subset(self.samples, np.arange(0, len(self.samples), step))
+        samples = subset(self.samples, np.sort(chain.rows(len(self.samples), step)))
         note = remark(
             "thinned", f"This estimator needs independent samples, so it got {len(samples):,}, evenly spaced."
         )

@@ -22,7 +22,7 @@ from infocut.data import (
 )
 from infocut.estimators import Gaussian
 from infocut.estimators.best_fit import GAUSSIAN, BestFit, GaussianFit
-from infocut.fitting import FitSettings, ModelChoice, ModelFit, Question, trial_classes
+from infocut.fitting import FitSettings, Misfit, ModelChoice, ModelFit, Question, trial_classes
 from infocut.runtime import (
     Estimate,
     InputError,
@@ -207,7 +207,7 @@ class Density:
 
 
 def load_density(path: PathLike) -> Density:
-    classes = [*trial_classes(), FitSettings, GaussianFit, ModelChoice, ModelFit, Question]
+    classes = [*trial_classes(), FitSettings, GaussianFit, Misfit, ModelChoice, ModelFit, Question]
     return load_archive(path, Density, classes)
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from infocut.cuts import Cuts
 from infocut.data import Bools, Floats, Ints, long_axes
-from infocut.scaling._shapes import Points
 
 MIN_CUTS = 4
 SWEEPS = ("rows", "columns", "prefixes")
@@ -24,31 +23,23 @@ def chord(length: Floats, circumference: int) -> Floats:
     return circumference / np.pi * np.sin(np.pi * length / circumference)
 
 
-def as_points(cuts: Cuts, nats: Floats, errors: Floats, chosen: Ints) -> Points:
-    n_sites = math.prod(cuts.shape)
-    volumes, boundaries = cuts.volumes[chosen].astype(float), cuts.boundaries[chosen].astype(float)
-    return Points(
-        nats=nats[chosen],
-        # No law holds to better than a part in a thousand, however small the sampling error.
-        errors=np.hypot(errors[chosen], 1e-3 * nats[chosen].max()),
-        boundary=boundaries,
-        volume=chord(volumes, n_sites) if is_ring(cuts) else volumes * (n_sites - volumes) / n_sites,
-        depth=np.minimum(volumes, n_sites - volumes) / boundaries,
-        is_sweep=cuts.kind in SWEEPS,
-    )
+def chords(cuts: Cuts) -> Floats | None:
+    """Of cuts that sweep along an axis or round a ring. Between open ends a chord is twice as long."""
+    if cuts.kind not in SWEEPS and not (is_ring(cuts) and cuts.kind == "squares"):
+        return None
+    axis = {"rows": 0, "columns": -1}.get(cuts.kind, int(np.argmax(cuts.shape)))
+    span = math.prod(cuts.shape) if cuts.kind == "prefixes" else cuts.shape[axis]
+    return (chord(cuts.sizes.astype(float), span) * (1 if cuts.periodic and cuts.periodic[axis] else 2)).round(9)
 
 
 def before_bending(cuts: Cuts, nats: Floats, errors: Floats, reliable: Bools) -> Ints:
     """Indices, by rising volume, of the sound cuts that the edge of the data has not yet reached."""
     sound = np.flatnonzero(reliable)
     sound = sound[np.argsort(cuts.volumes[sound], kind="stable")]
-    if cuts.kind == "masks" or len(sound) == 0:
-        # Nothing says that the user's masks form one growing family, so none counts as past a bend.
+    if cuts.kind != "squares" or is_ring(cuts) or len(sound) == 0:
+        # A chord allows for the bend, and nothing says that the user's masks form one growing family.
         return sound
     early = cuts.volumes[sound] <= math.prod(cuts.shape) / 2
-    if cuts.kind != "squares":
-        # A sweep's second half mirrors its first, so it can make up the numbers on a small grid.
-        return sound[early] if early.sum() > 2 * MIN_CUTS else sound
     # On a long, narrow grid the nearest edge comes well before half the sites.
     clear_of_edge = early & (cuts.sizes[sound] <= _BEFORE_EDGE * min(long_axes(cuts.shape)))
     early = clear_of_edge if clear_of_edge.sum() > MIN_CUTS + 1 else early
@@ -59,18 +50,6 @@ def before_bending(cuts: Cuts, nats: Floats, errors: Floats, reliable: Bools) ->
         before_peak = early & (cuts.sizes[sound] <= _BEFORE_PEAK * cuts.sizes[peak])
         early = before_peak if before_peak.sum() > MIN_CUTS else early
     return sound[early]
-
-
-def outgrows_volume(points: Points, past_half: Bools) -> bool:
-    """Whether a cut past half the grid holds clearly more than one of as much volume and less boundary.
-
-    No shape that depends on volume alone can do that.
-    """
-    gain = points.nats[:, None] - points.nats
-    clear = gain > 4 * np.hypot.outer(points.errors, points.errors)
-    comparable = (points.volume[:, None] <= points.volume) & (points.boundary[:, None] > 1.15 * points.boundary)
-    in_step = gain > 0.3 * (points.boundary[:, None] / points.boundary - 1) * points.nats
-    return bool((clear & comparable & in_step)[np.ix_(past_half, ~past_half)].any())
 
 
 def error_correlation(masks: Bools) -> Floats:

@@ -47,7 +47,7 @@ class Measured:
     estimates: Estimates
     models: tuple[ModelFit, ...] = ()
     fit: BestFit | None = None
-    # The lower limits of the MI across `own_cuts`, where `auto` measured them.
+    # The assured MI across `own_cuts`, where `auto` measured them.
     on_own_cuts: Floats | None = None
 
 
@@ -206,5 +206,4 @@ def pool(repeats: Estimates, most_fresh: int = 1) -> Estimate:
         reliable=all(each.reliable for each in repeats),
         details={**details, "spread_nats": spread},
         _skew=float(np.mean([each._skew for each in repeats])),
-        _noise=first._noise and math.hypot(first._noise, spread / math.sqrt(count)),
     )

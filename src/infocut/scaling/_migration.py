@@ -13,13 +13,13 @@ import numpy as np
 from infocut.fitting import (
     EFFORTS,
     Fitter,
+    Misfit,
     ModelChoice,
     Reading,
     Trial,
     comparable,
-    pilot_of,
     ranked,
-    share_missed,
+    total_nats,
     trial_key,
 )
 from infocut.runtime import Z_95, Checkpoint, Estimate, Result, remark, warning
@@ -114,12 +114,26 @@ def _finished(stored: dict[str, Trial], fitter: Fitter, *, judges_networks: bool
     if not standings or standings[0].effort < min(EFFORTS[fitter.settings.effort][-1], 1):
         return None
     winner = rounds[standings[0].name]
-    choice = ModelChoice.of(fitter, standings, share_missed(winner, checks.get("half"), checks.get("twin")), ())
+    pilot = winner[len(winner) > 2]
+    missed = _share_missed(winner, pilot, checks.get("half"), checks.get("twin"))
+    choice = ModelChoice.of(fitter, standings, Misfit(0, missed), ())
     measured = Measured(None, choice.estimates, choice.models)
     if not judges_networks:
         return measured
     if (bonds := checks.get("bonds")) is None or bonds.name != winner[0].name:
         return None
-    gain = sum(each.low or 0 for each in measured.estimates) / max(pilot_of(winner).nats.sum(), 1e-9)
+    gain = sum(each.low or 0 for each in measured.estimates) / max(pilot.nats.sum(), 1e-9)
     assured = np.array([each.estimate.nats - 2 * each.sampling_stderr for each in bonds.readings])
     return replace(measured, on_own_cuts=assured * np.clip(gain, 0, _MOST_GAIN))
+
+
+def _share_missed(rounds: list[Trial], pilot: Trial, half: Trial | None, twin: Trial | None) -> float:
+    """The stored trials give that release's limits only by its rule."""
+    best = rounds[-1]
+    total = total_nats(best)
+
+    def rise(before: Trial) -> float:
+        return max(float(np.sum(best.nats - before.nats)), 0.0) if best.nll < before.nll else 0.0
+
+    lacking = (twin.true_nats - twin.nats.sum()) * total / max(twin.true_nats, total) if twin else 0
+    return float(max(2.5 * rise(half or rounds[-2:][0]), lacking - rise(pilot)) / total)

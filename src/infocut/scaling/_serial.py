@@ -2,6 +2,9 @@
 
 The integrated autocorrelation time is 1/2 + the sum over t > 0 of rho(t), and n samples are worth n / (2 tau). The sum
 ends where two successive terms no longer add up to more than 0 (Geyer, Statistical Science 7, 473, 1992).
+
+Rows may take turns among several chains, as the walkers of an ensemble sampler do. The lag at which they are most alike
+is then the number of chains, and t counts that many rows at a time.
 """
 
 import math
@@ -11,11 +14,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from infocut.data import Array, Floats
+from infocut.data import Array, Floats, Ints
 from infocut.runtime import Note, Record, warning
 
-# Below this, or five standard errors, at a lag of 1, errors would widen by under a quarter.
-_LEAST_CORRELATION = 0.2
+# Below this, or five standard errors, errors would widen by under a quarter. Later lags are many, and need more.
+_LEAST_CORRELATION, _LEAST_LATER = 0.2, 0.3
+# The stride is the first lag with this share of the largest correlation.
+_MOST_STRIDE, _PEAK_SHARE = 4096, 0.7
 # A block spans this many autocorrelation times, unless that leaves fewer blocks than the second.
 _TIMES_A_BLOCK, _LEAST_BLOCKS = 20, 40
 # With fewer independent samples than this, the time itself is a guess.
@@ -37,18 +42,28 @@ class Autocorrelation(Record):
         between neighbours, which is an Ising energy), and single ``sites``.
     n_effective : float
         The number of samples over twice `time`.
+    stride : int
+        How many chains the rows take turns among. Times are in steps of one chain.
     """
 
     time: float
     times: Mapping[str, float]
     n_effective: float
+    stride: int = 1
 
-    def block(self, n_samples: int, step: int = 1) -> int:
+    def rows(self, n_samples: int, step: int) -> Ints:
+        """Those at every `step` along each chain, one chain after another."""
+        chain_by_chain = np.argsort(np.arange(n_samples) % self.stride, kind="stable")
+        return chain_by_chain[::step]
+
+    def block(self, n_samples: int, step: float = 1) -> int:
         """How many samples to keep together, of `n_samples` that are `step` apart."""
         return max(2, min(math.ceil(_TIMES_A_BLOCK * self.time / step), n_samples // _LEAST_BLOCKS))
 
     def note(self) -> Note:
         cause = "Each sample resembles the one before it, as in a Markov chain."
+        if self.stride > 1:
+            cause = f"Each sample resembles the one {self.stride:,} before it, as if so many chains took turns."
         if self.n_effective < LEAST_EFFECTIVE:
             return warning(
                 "serial",
@@ -58,7 +73,7 @@ class Autocorrelation(Record):
             )
         return warning(
             "serial",
-            f"{cause} The autocorrelation time is {self.time:.3g} samples, so they are worth about "
+            f"{cause} The autocorrelation time is {self.time:.3g} steps, so they are worth about "
             f"{self.n_effective:,.0f} independent ones. The errors allow for that.",
         )
 
@@ -78,12 +93,27 @@ def autocorrelation(observed: Floats, sites: Array, n_samples: int, *, flips: bo
     series = series if flips else {"mean": means, **series, "sites": sites}
     standard = {name: _standardised(values) for name, values in series.items()}
     standard = {name: own for name, own in standard.items() if own.size}
-    if not any(
-        np.mean(own[1:] * own[:-1]) > max(_LEAST_CORRELATION, 5 / math.sqrt(len(own))) for own in standard.values()
-    ):
+    correlations = {name: _lagged_means(own) for name, own in standard.items()}
+    peaks = [_peak(correlations[name], own) for name, own in standard.items()]
+    height, stride = max(peaks, default=(0, 0))
+    if not height:
         return None
-    times = {name: _integrated_time(own) for name, own in standard.items()}
-    return Autocorrelation(time=max(times.values()), times=times, n_effective=n_samples / (2 * max(times.values())))
+    times = {name: _integrated_time(own[::stride]) for name, own in correlations.items()}
+    time = max(times.values())
+    return Autocorrelation(time=time, times=times, n_effective=n_samples / (2 * time), stride=stride)
+
+
+def _peak(correlations: Floats, columns: Floats) -> tuple[float, int]:
+    """The largest correlation that is clear, or 0, and its lag.
+
+    The error at each lag comes from the sizes of the rows that meet there, so a few wild rows make no peak.
+    """
+    lags = slice(1, 2 + min(len(columns) // 3, _MOST_STRIDE))
+    variances = _lagged_means(np.square(columns).mean(axis=1, keepdims=True))[lags] / len(columns)
+    own = correlations[lags]
+    least = np.where(np.arange(len(own)), _LEAST_LATER, _LEAST_CORRELATION)
+    height = float(own.max(initial=0, where=own > np.maximum(least, 5 * np.sqrt(variances.clip(min=0)))))
+    return height, 1 + int(np.argmax(np.r_[own, height] >= _PEAK_SHARE * height))
 
 
 def _standardised(values: Array) -> Floats:
@@ -95,8 +125,13 @@ def _standardised(values: Array) -> Floats:
     return (columns[:, varies] - columns[:, varies].mean(axis=0)) / spreads[varies]
 
 
-def _integrated_time(columns: Floats) -> float:
-    n, padded = len(columns), fft.next_fast_len(2 * len(columns), real=True)
-    rho = fft.irfft(np.square(np.abs(fft.rfft(columns, padded, axis=0))).mean(axis=1), padded)[: n - n % 2] / n
-    pairs = rho[::2] + rho[1::2]
+def _lagged_means(columns: Floats) -> Floats:
+    """Of the products of rows at each lag."""
+    padded = fft.next_fast_len(2 * len(columns), real=True)
+    powers = np.square(np.abs(fft.rfft(columns, padded, axis=0))).mean(axis=1)
+    return fft.irfft(powers, padded)[: len(columns)] / len(columns)
+
+
+def _integrated_time(correlations: Floats) -> float:
+    pairs = correlations[:-1:2] + correlations[1::2]
     return max(0.5, float(pairs[: np.argmin(np.r_[pairs > 0, False])].sum()) - 0.5)

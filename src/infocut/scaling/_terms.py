@@ -1,21 +1,17 @@
 """The fit that papers quote: I = a * boundary + b * ln(length) + c."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from infocut.cuts import Cuts
-from infocut.data import Bools, Floats, Ints, long_axes
-from infocut.runtime import Estimate, Record
-from infocut.scaling._geometry import SWEEPS, before_bending, chord, error_correlation, is_ring
+from infocut.data import Floats, Ints
+from infocut.runtime import Record
+from infocut.scaling._points import Points
 
 TERMS = ("boundary", "logarithm", "constant")
 # In standard errors.
-_CLEAR_EVIDENCE = 3.0
-# Of the variance that sampling does not explain, the share that each cut has to itself. The rest moves all together.
-_OWN_SHARE = 0.1
+CLEAR_EVIDENCE = 3.0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -27,10 +23,9 @@ class Term(Record):
     name : {"boundary", "logarithm", "constant"}
     value, stderr : float
         In nats. The error allows for the correlation between cuts, for the band, and for how far the value moves when
-        only the larger cuts are fitted.
+        only some of the cuts are fitted. If the term's law cannot be told from a rival, it allows for that too.
     evidence : float
-        Its distance from 0 in standard errors. A curve on its way to a plateau rises at first, so a logarithm must also
-        show in the larger cuts alone, and be about as steep in the smaller ones. It gets the lesser evidence.
+        The value's distance from 0 in standard errors.
     """
 
     name: str
@@ -41,7 +36,12 @@ class Term(Record):
     @property
     def is_clear(self) -> bool:
         """Whether the evidence is 3 or more."""
-        return self.evidence >= _CLEAR_EVIDENCE
+        return self.evidence >= CLEAR_EVIDENCE
+
+    def _at_most(self, evidence: float) -> "Term":
+        """With an error that leaves it no more evidence. For none, the value is one error from 0."""
+        stderr = max(self.stderr, abs(self.value) / max(evidence, 1))
+        return replace(self, stderr=stderr, evidence=abs(self.value) / stderr)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -58,6 +58,8 @@ class TermFit(Record):
         Across n sites or rows, a chord is (n / pi) sin(pi size / n) on a ring, and twice that between open ends.
     sizes, fitted_nats : arrays
         The cuts that were fitted, and the fit of the kept terms.
+    period : float or None
+        That of a ripple in the curve, such as 2 for values that alternate. The terms are fitted without it.
     """
 
     with_logarithm: tuple[Term, ...]
@@ -65,6 +67,7 @@ class TermFit(Record):
     length: str
     sizes: Ints
     fitted_nats: Floats
+    period: float | None = None
 
     @property
     def has_logarithm(self) -> bool:
@@ -80,75 +83,45 @@ class TermFit(Record):
         return self.terms()[name]
 
 
-def fit_terms(cuts: Cuts, estimates: Sequence[Estimate], nats: Floats, reliable: Bools) -> TermFit | None:
-    """None where the cuts have no one length, the errors are unknown, or too few cuts are sound."""
-    is_line = len(long_axes(cuts.shape)) == 1
-    if any(each.stderr is None for each in estimates) or (cuts.kind == "prefixes" and not is_line):
-        return None
-    errors, lengths = np.array([each.stderr for each in estimates]), _chords(cuts)
-    used = before_bending(cuts, nats, errors, reliable) if lengths is None else np.flatnonzero(reliable)
-    kind, lengths = ("size", cuts.sizes.astype(float)) if lengths is None else ("chord", lengths.round(9))
-    columns = {"boundary": cuts.boundaries[used], "logarithm": np.log(lengths[used]), "constant": np.ones(len(used))}
-    if len(np.unique(columns["boundary"])) == 1:
-        del columns["boundary" if is_line else "constant"]
-    design = np.column_stack(list(columns.values()))
-    if len(np.unique(lengths[used])) <= len(columns) or np.linalg.matrix_rank(design) < len(columns):
-        return None
-    windows = _Windows(nats[used], _covariance(cuts, [estimates[i] for i in used], used), lengths[used])
-    full, fitted = windows.fit(columns)
-    plain, plainly_fitted = windows.fit({name: own for name, own in columns.items() if name != "logarithm"})
-    fitted = fitted if full[list(columns).index("logarithm")].is_clear else plainly_fitted
-    sizes, fitted = (each[windows.is_fitted] for each in (cuts.sizes[used], fitted))
-    return TermFit(with_logarithm=full, without_logarithm=plain, length=kind, sizes=sizes, fitted_nats=fitted)
+def columns_of(points: Points) -> dict[str, Floats]:
+    columns = {"boundary": points.boundary, "logarithm": np.log(points.length), "constant": np.ones(len(points.nats))}
+    if len(np.unique(points.boundary)) == 1:
+        del columns["boundary" if points.is_line else "constant"]
+    return columns
 
 
-def _chords(cuts: Cuts) -> Floats | None:
-    if cuts.kind not in SWEEPS and not (is_ring(cuts) and cuts.kind == "squares"):
-        return None
-    axis = {"rows": 0, "columns": -1}.get(cuts.kind, int(np.argmax(cuts.shape)))
-    return chord(cuts.sizes.astype(float), cuts.shape[axis]) * (1 if cuts.periodic and cuts.periodic[axis] else 2)
+def fit_terms(points: Points, columns: dict[str, Floats]) -> dict[str, Term]:
+    """By weighted least squares, with the sandwich error.
 
+    A curve on its way to a plateau rises at first. So a logarithm must also show in the longer cuts alone, and be about
+    as steep in the shorter ones.
+    """
+    ranks = np.unique(points.length, return_inverse=True)[1]
+    n_lengths = ranks.max() + 1
+    n_part = max(len(columns) + 1, math.ceil(n_lengths / 2))
+    windows = ranks >= 0, ranks >= n_lengths - n_part - 1, ranks < n_part
+    whole, longer, shorter = (points.influence(*columns.values(), among=1.0 * own) for own in windows)
 
-def _covariance(cuts: Cuts, estimates: Sequence[Estimate], used: Ints) -> Floats:
-    errors = np.array([each.stderr for each in estimates])
-    if len({len(each._batch_errors) for each in estimates}) > 1 or not estimates[0]._batch_errors:
-        return error_correlation(np.array([cuts[i].mask.ravel() for i in used])) * np.outer(errors, errors)
-    batches = np.array([each._batch_errors for each in estimates])
-    rest = np.sqrt(np.maximum(errors**2 - np.square(batches).sum(axis=1), 0))
-    return batches @ batches.T + (1 - _OWN_SHARE) * np.outer(rest, rest) + _OWN_SHARE * np.diag(rest**2)
+    def error(influence: Floats) -> Floats:
+        return np.sqrt(np.maximum(np.diag(influence @ points.covariance @ influence.T), 1e-24))
 
+    def drift(window: Floats) -> Floats:
+        """How far its values lie from the whole's, beyond their noise."""
+        return np.sqrt(np.maximum(((window - whole) @ points.nats) ** 2 - error(window - whole) ** 2, 0))
 
-class _Windows:
-    """Weighted least squares over ranges of lengths, with the sandwich error. The covariance is too noisy to invert."""
-
-    def __init__(self, nats: Floats, covariance: Floats, lengths: Floats) -> None:
-        self._nats, self._covariance = nats, covariance
-        self._ranks = np.unique(lengths, return_inverse=True)[1]
-        self._weights = 1 / (np.sqrt(covariance.diagonal()) + 1e-3 * np.abs(nats).max() + 1e-12)
-        # The smallest cut is all lattice detail, and is left out if it can be spared.
-        self.is_fitted = self._ranks >= (self._ranks.max() > len(TERMS))
-
-    def fit(self, columns: dict[str, Floats]) -> tuple[tuple[Term, ...], Floats]:
-        design, n_lengths = np.column_stack(list(columns.values())), self._ranks.max() + 1
-        n_part = max(len(columns) + 1, math.ceil(n_lengths / 2))
-        windows = self.is_fitted, self.is_fitted & (self._ranks >= n_lengths - n_part - 1), self._ranks < n_part
-        whole, larger, smaller = (
-            np.linalg.pinv(design * (self._weights * own)[:, None]) * self._weights * own for own in windows
+    values = whole @ points.nats
+    errors = np.hypot(error(whole), drift(longer))
+    in_longer = np.sign(values) * (longer @ points.nats) / error(longer)
+    steadiness = np.abs(values) / np.hypot(errors, drift(shorter))
+    terms = {}
+    for i, name in enumerate(columns):
+        term = Term(
+            name=name, value=float(values[i]), stderr=float(errors[i]), evidence=float(abs(values[i]) / errors[i])
         )
-        values, errors = whole @ self._nats, np.hypot(self._error(whole), self._drift(larger - whole))
-        evidence = np.abs(values) / errors
-        if "logarithm" in columns:
-            i = list(columns).index("logarithm")
-            in_larger = np.sign(values) * (larger @ self._nats) / self._error(larger)
-            steadiness = np.abs(values) / np.hypot(errors, self._drift(smaller - whole))
-            evidence[i] = max(0, min(in_larger[i], steadiness[i]))
-        parts = zip(columns, values.tolist(), errors.tolist(), evidence.tolist(), strict=True)
-        terms = tuple(Term(name=name, value=value, stderr=error, evidence=z) for name, value, error, z in parts)
-        return terms, design @ values
+        evidence = float(min(in_longer[i], steadiness[i]))
+        terms[name] = term._at_most(evidence) if name == "logarithm" and evidence < CLEAR_EVIDENCE else term
+    return terms
 
-    def _error(self, influence: Floats) -> Floats:
-        return np.sqrt(np.maximum(np.diag(influence @ self._covariance @ influence.T), 1e-24))
 
-    def _drift(self, influence: Floats) -> Floats:
-        """How far two windows' values differ, beyond their noise."""
-        return np.sqrt(np.maximum((influence @ self._nats) ** 2 - self._error(influence) ** 2, 0))
+def sum_of(terms: dict[str, Term], columns: dict[str, Floats]) -> Floats:
+    return np.sum([term.value * columns[name] for name, term in terms.items()], axis=0)

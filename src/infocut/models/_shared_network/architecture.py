@@ -1,13 +1,17 @@
 """Putting a network together for some data: its sizes, and how it reads each order."""
 
+import itertools
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from infocut.data import Array, Ints
+from infocut.models._constraints.hints import Hints
+from infocut.models._constraints.search import Constraints
 from infocut.models._shared_network.arrays import (
     CUBICS,
+    HINTS,
     LOG_SCALE,
     N_NUMBERS,
     PREDICTION,
@@ -56,7 +60,8 @@ class Architecture:
         periodic: Sequence[bool],
         effort: float,
         each: Map,
-        bins: Bins | None = None,
+        constraints: Constraints | None,
+        bins: Bins | None,
     ) -> None:
         """`codes` are those of training rows, in a random order. `bins` are an earlier network's, to keep."""
         self.coding = coding
@@ -65,6 +70,7 @@ class Architecture:
         # How often each feature differs between two rows.
         self.unrest = (codes[1:, :-1] != codes[:-1, :-1]).mean(axis=0)
         has_numbers = bool(coding.is_ordered.any())
+        constraints = None if has_numbers else constraints
         n_labels = max(map(len, coding.scales))
         depth = 3 if has_numbers else int(np.clip(n_labels - 1, 1, _LABEL_WAVES))
         patches = _patches(coding, codes, orders, grid, periodic, depth)
@@ -74,7 +80,7 @@ class Architecture:
         n_others = n_copies + 3 * len(CUBICS) * has_numbers
         self.bins = bins or Bins(coding, codes, patches.sources[..., 0], _N_OUTPUTS - n_others)
         waves = N_NUMBERS + np.arange(np.clip(self.bins.count - 1, 1, _LABEL_WAVES))
-        reads = _reads(size, waves, has_numbers)
+        reads = _reads(size, waves, has_numbers, HINTS if constraints else ())
         summed = np.r_[RESIDUAL, SIZE, waves[:_SUMMED_WAVES]] if has_numbers else waves
 
         is_regular = coding.is_shared and patches.is_on_grid
@@ -100,7 +106,12 @@ class Architecture:
 
         basis = self.bins.waves(len(waves))
         starts = self._starts(codes, slots, n_copies, readout[1])
-        self.readers = list(each(lambda own: Reader(coding, self.bins, codes, own, slots), patches.sources))
+
+        def reader(k: int) -> Reader:
+            hints = constraints and Hints(constraints, orders[k], coding.points.take(coding.levels(codes)[:-1]))
+            return Reader(coding, self.bins, codes, patches.sources[k], slots, hints)
+
+        self.readers = list(each(reader, range(len(orders))))
         self.layouts = []
         for k, order in enumerate(orders):
             by_place = (each[order] for each in (sources[k], keys[k], patterns[k], slots))
@@ -145,10 +156,10 @@ def _patches(
     return patches
 
 
-def _reads(size: int, waves: Ints, has_numbers: bool) -> Ints:
+def _reads(size: int, waves: Ints, has_numbers: bool, hints: Sequence[int]) -> Ints:
     """Each input's column of the sources, and its channel. Column 0 is the feature itself."""
     if not has_numbers:
-        return np.array([(column, wave) for column in range(1, size + 1) for wave in waves])
+        return np.array([*((0, hint) for hint in hints), *itertools.product(range(1, size + 1), waves)])
     reads = [(0, PREDICTION), (0, LOG_SCALE)]
     for rank, n_waves in zip(range(size), (*_WAVES, *[0] * size), strict=False):
         channels = [SCORE, SIZE, *[RESIDUAL] * (rank < _N_RESIDUALS), *waves[:n_waves]]

@@ -3,9 +3,12 @@
 from typing import NamedTuple
 
 from infocut.data import Array
+from infocut.models._constraints.hints import N_HINTS
 
 # The channels of `Batch.numbers`, which `Reader` defines. Channels after these are rows of `OrderLayout.basis`.
 SCORE, PREDICTION, PRECISION, LOG_SCALE, RESIDUAL, SIZE = range(N_NUMBERS := 6)
+# Labels have no such numbers, so these channels can hold their `Hints`.
+HINTS = range(PREDICTION, PREDICTION + N_HINTS)
 # The components with a smooth shape have the distribution function sigmoid(t + c t ** 3), for each c here. With 0 it is
 # the logistic, and with the last within 0.0002 of a normal's.
 CUBICS = (0.0, 0.0, 0.0173)
@@ -24,7 +27,7 @@ class Batch(NamedTuple):
     levels: Array
     bins: Array  # as columns of `OrderLayout.basis`
     within: Array  # the level's probability given its bin
-    numbers: Array  # one for each channel, or none if all features are labels
+    numbers: Array  # one for each channel, or none for labels without hints
     stretches: Array  # the level's lower end, upper end and width, from its prediction and in units of its scale
 
 

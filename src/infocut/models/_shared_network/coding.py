@@ -1,6 +1,7 @@
 """From the values of a grid or a table to codes, and the tables that say what each code stands for."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -71,6 +72,11 @@ class Coding:
         self.has_atoms = np.array([len(each.atoms) > 0 for each in self.scales])[self.scale_of] & ~self.is_constant
         # Likelihoods are densities throughout.
         self.is_density = not self.has_levels and not self.has_atoms.any()
+
+    @cached_property
+    def points(self) -> Floats:
+        """The value of each level, for labels."""
+        return np.concatenate([each.points for each in self.scales])
 
     def codes(self, samples: Array) -> Array:
         n_levels = max(map(len, self.scales))

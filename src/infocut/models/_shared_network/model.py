@@ -5,11 +5,12 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
 from infocut.data import Array, Floats, Ints, Periodic, Samples, Symmetries, as_periodic, as_samples, head
+from infocut.models._constraints.search import Constraints
 from infocut.models._shared_network.scores import NormalScores
 from infocut.runtime import Note, Seed, as_seed, failure, progress_bar, warning
 
@@ -35,6 +36,7 @@ class SharedNetwork:
 
     The running sum over i < j is that of NADE (Larochelle and Murray, 2011). A few units of h_j are a softmax in place
     of relu. The patch is the nearest predecessors on the grid, or those that the data show to matter more.
+    For labels that obey parities or conserve a total, it also holds what those say of the feature.
 
     A linear map of the patch, h_j and g_j gives the weights w, means m and scales s of a mixture::
 
@@ -72,6 +74,8 @@ class SharedNetwork:
     device: str = "cpu"
     # A scan sets these, and every batch is then moved afresh.
     symmetries: Symmetries | None = field(default=None, init=False, repr=False)
+    # A scan finds these once for all its models. Otherwise `fit` looks for them.
+    constraints: Constraints | Literal["sought"] | None = field(default="sought", init=False, repr=False)
 
     def fit(self, samples: Any, orders: Ints, *, rng: Seed = 0, held_out: Any = None) -> Self:
         from infocut.models._shared_network.coding import Coding
@@ -80,6 +84,7 @@ class SharedNetwork:
         n_checked = 1 + _CHECKED_VALUES // math.prod(samples.shape)
         checked = head(as_samples(samples if held_out is None else held_out), n_checked).to_array()
         self._shape = samples.shape
+        self._constraints = Constraints.find(samples) if isinstance(self.constraints, str) else self.constraints
         labels = samples._is_text or None if self.labels is None else self.labels
 
         def train(may_reorder: bool) -> tuple["FittedNetwork", int]:
@@ -127,7 +132,12 @@ class SharedNetwork:
             with progress_bar("Fitting", 1) as advance:
                 shape = np.array(orders, np.int64), grid, periodic, self.effort
                 network = Architecture(
-                    rows.coding, rows.first_codes, *shape, each, start.network.bins if start else None
+                    rows.coding,
+                    rows.first_codes,
+                    *shape,
+                    each,
+                    self._constraints,
+                    start.network.bins if start else None,
                 )
                 training = TrainingRun(network, rows, engine, each, generator)
                 n_steps = (

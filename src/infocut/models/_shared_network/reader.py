@@ -6,7 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from infocut.data import Array, Ints
-from infocut.models._shared_network.arrays import N_NUMBERS, Batch
+from infocut.models._constraints.hints import Hints
+from infocut.models._shared_network.arrays import HINTS, N_NUMBERS, Batch
 from infocut.models._shared_network.bins import Bins
 from infocut.models._shared_network.coding import Coding
 
@@ -28,10 +29,15 @@ class Reader:
     converge slowly.
     """
 
-    def __init__(self, coding: Coding, bins: Bins, codes: Array, sources: Ints, slots: Ints) -> None:
+    _hints: Hints | None = None
+
+    def __init__(
+        self, coding: Coding, bins: Bins, codes: Array, sources: Ints, slots: Ints, hints: Hints | None
+    ) -> None:
         """`codes` are those of some training rows. The features of a slot share their regressions."""
         self._coding = coding
         self._bins = bins
+        self._hints = hints
         self._has_numbers = bool(coding.is_ordered.any())
         if self._has_numbers:
             scores = coding.scores.take(coding.levels(codes))
@@ -69,7 +75,7 @@ class Reader:
     def open_batch(self, codes: Array) -> tuple[Batch, Array]:
         """Also the room in which `refresh` keeps each centred score and the size of each residual."""
         levels = self._coding.levels(codes)
-        numbers = np.empty((N_NUMBERS * self._has_numbers, *levels.shape), np.float32)
+        numbers = np.zeros((N_NUMBERS * bool(self._has_numbers or self._hints), *levels.shape), np.float32)
         stretches = np.empty((3 * self._has_numbers, *levels.shape), np.float32)
         room = np.empty((2 * self._has_numbers, *levels.shape), np.float32)
         batch = Batch(levels, np.empty_like(levels), np.empty(levels.shape, np.float32), numbers, stretches)
@@ -85,6 +91,9 @@ class Reader:
         levels = batch.levels[some]
         batch.bins[some] = self._bins.numbers.take(levels)
         batch.within[some] = self._bins.within.take(levels)
+        if self._hints:
+            hints = batch.numbers[HINTS.start : HINTS.stop, :-1]
+            hints[:, some] = self._hints.of(coding.points.take(batch.levels[:-1]), some)
         if not self._has_numbers:
             return
         scores, predictions, precisions, log_scales, residuals, log_sizes = batch.numbers[:, some]

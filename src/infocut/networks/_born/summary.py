@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from infocut.data import Array, Floats, Ints
-from infocut.models import TensorTree
+from infocut.data import Array, Floats
 from infocut.networks._born.baselines import baseline_nlls
+from infocut.networks._born.bonds import BondMeasure, bond_notes, judge_bonds, stronger_models
 from infocut.networks._born.fitting import FittedNetworks
 from infocut.networks._born.structures import LOOPED
 from infocut.networks._levels import MISSING
 from infocut.networks._results import Member, Training
-from infocut.networks._sites import Sites
 from infocut.runtime import Note, remark, warning
 
 _N_EXAMPLES, _MOST_SCORED = 16, 20_000
@@ -40,7 +39,7 @@ def summarise(
 
     offset = -float(within[judged].mean())
     independent, chow_liu = (offset + own for own in baseline_nlls(fit.sites, codes[:, judged]))
-    bonds = _tree_bonds(state, fit.plans[0].sizes, fit.sites, generator) if is_tree else _looped_bonds(state)
+    bonds = judge_bonds(state, fit.plans[0].sizes, fit.sites, generator) if is_tree else _looped_bonds(state)
     members = tuple(
         Member(
             name=plan.name,
@@ -54,13 +53,14 @@ def summarise(
         for plan, run, weight in zip(fit.plans, fit.runs, mixture.weights, strict=True)
     )
     judged_nll = members[0].nll if len(members) == 1 else nll(mixture, judged if n_held_out else trained)
-    notes = [*encoding.notes, *_bond_notes(bonds, settings), *_training_notes(fit, codes, n_held_out)]
+    on_bonds = bond_notes(bonds["too_small"], bonds["unused"], len(state.sizes), settings)
+    notes = [*encoding.notes, *on_bonds, *_training_notes(fit, codes, n_held_out)]
     if n_held_out and judged_nll > chow_liu + max(0.02 * (independent - chow_liu), 10 * len(codes) ** 0.5 / n_held_out):
         cause = f"A Chow-Liu tree does better, with a held-out NLL of {chow_liu:.4g}."
-        notes.append(warning("beaten", cause, *_remedies(settings)))
+        notes.append(warning("beaten", cause, *stronger_models(settings)))
     examples = mixture.completed(np.full((len(codes), _N_EXAMPLES), MISSING, np.int16), generator).T.astype(np.int64)
     words = [encoding._spelled(j, own, generator) for j, own in enumerate(examples.T) if encoding._has_words]
-    return Training(
+    training = Training(
         **bonds,
         n_parameters=sum(member.n_parameters for member in members),
         training_nll=nll(mixture, trained) if n_held_out else judged_nll,
@@ -77,29 +77,7 @@ def summarise(
         notes=tuple(notes),
         settings=settings,
     )
-
-
-def _tree_bonds(state: TensorTree, allowed: Ints, sites: Sites, generator: np.random.Generator) -> dict[str, Any]:
-    tree, links = state.tree, sites.links
-    demand, least, entanglement = (
-        links.demand(tree),
-        links.counted(tree, sites.grouped, generator),
-        state.entanglement(),
-    )
-    nats = np.maximum(demand.nats, least)
-    least_bonds = tree.usable(2**31, links.levels).clip(max=2)
-    is_limited = np.log(allowed) < np.maximum(demand.enough, np.log(least_bonds)) - 1e-9
-    is_full = is_limited & (np.maximum(nats, entanglement / 0.95) > np.log(allowed) + 0.01)
-    return {
-        "merges": tree.children,
-        "bonds": state.sizes,
-        "allowed_bonds": allowed,
-        "nats": nats,
-        "least_nats": least,
-        "entanglement": entanglement,
-        "too_small": np.flatnonzero(is_full),
-        "unused": np.flatnonzero((entanglement < 0.9 * least - 0.05) & ~is_full),
-    }
+    return training._awaiting(BondMeasure(fit.sites.grouped, fit.sites.seed) if is_tree else None)
 
 
 def _looped_bonds(state: Any) -> dict[str, Any]:
@@ -109,31 +87,6 @@ def _looped_bonds(state: Any) -> dict[str, Any]:
         **dict.fromkeys(("nats", "least_nats", "entanglement"), np.full(len(state.sizes), np.nan)),
         "contraction": state.contraction,
     }
-
-
-def _remedies(settings: Mapping[str, Any]) -> tuple[str, str]:
-    """Ways to a stronger model that have not been taken yet."""
-    ways = [("Raise max_bond", "Raise --max-bond")]
-    if settings["structure"] in ("mps", "tree", "custom", "peps", "mera"):
-        ways.append(('give structure="design"', "give --structure design"))
-    elif settings["n_components"] == 1:
-        ways.append(("give n_components=4", "give --components 4"))
-    in_python, as_flags = (", or ".join(words) + "." for words in zip(*ways, strict=True))
-    return in_python, as_flags
-
-
-def _bond_notes(bonds: Mapping[str, Any], settings: Mapping[str, Any]) -> list[Note]:
-    notes, n_bonds = [], len(bonds["bonds"])
-    if n_small := len(bonds["too_small"]):
-        cause = f"{n_small:,} of {n_bonds:,} bonds are too small for the data's MI across them."
-        notes.append(warning("small-bonds", cause, *_remedies(settings)))
-    if n_unused := len(bonds["unused"]):
-        cause = (
-            f"{n_unused:,} of {n_bonds:,} bonds have room, yet carry less than the data share. Unless a "
-            "small bond nearby holds them back, training is stuck or short of samples."
-        )
-        notes.append(warning("unused-bonds", cause, "Try another seed."))
-    return notes
 
 
 def _training_notes(fit: FittedNetworks, codes: Array, n_held_out: int) -> list[Note]:

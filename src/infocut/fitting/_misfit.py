@@ -1,0 +1,63 @@
+"""Testing the best model against the data.
+
+An estimate is I + KL(A) + KL(B) - KL(AB), where each KL is the model's excess NLL. The terms partly cancel, so an
+excess may move it either way. The last is the largest, so a model that has more to learn reads low.
+"""
+
+import math
+from dataclasses import dataclass
+
+from infocut.fitting._candidates import CANDIDATES
+from infocut.fitting._trial import Trial
+from infocut.runtime import Z_95
+
+# Tuned on twins of MNIST and CIFAR-10 with seeds of their own (benchmark twins reports on other seeds).
+# An MI of I is off by at most this times the root of I times the excess.
+_ERROR_FACTOR = 0.11
+# What is still to come is at most so many times the last rise, and this share of the two hints at it counts.
+_MOST_RISES, _HINT_SHARE = 2.5, 0.7
+# What happens in none of n samples may still cost about this many nats over n.
+_UNSEEN_NATS = 10
+
+
+@dataclass(frozen=True)
+class Misfit:
+    """The model's `excess` NLL, and the share of its readings that it may have `missed`."""
+
+    excess: float
+    missed: float
+
+    @classmethod
+    def of(cls, rounds: list[Trial], pilot: Trial | None, twin: Trial | None) -> "Misfit":
+        """`rounds` are the model's own. `twin` repeats the `pilot` on samples whose MI is known.
+
+        Two orders show their excess by how they differ. A model with exact marginals gets the test of Cox (1961): if
+        it is right, the pilot trails it on the data by as much as on its own samples.
+        """
+        best = rounds[-1]
+        total = total_nats(best)
+        excess = best.readings[0].misfit
+        missed = 0.0
+        if pilot and twin:
+            if pilot.name != best.name:
+                excess = max(excess, (twin.nll - twin.true_nll) - (pilot.nll - best.nll))
+            # The pilot misses as much of the data as of the twin, or the same share if the twin holds more.
+            lacking = (twin.true_nats - twin.nats.sum()) * total / max(twin.true_nats, total)
+            missed = pilot.nats.sum() + lacking - total
+        before = rounds[-2:][0]
+        if (gain := before.nll - best.nll) > 0:
+            # The readings would rise with the likelihood until no excess is left. Cox's test shows only part of it.
+            n_rises = max(excess / gain, CANDIDATES[best.name].is_exact)
+            missed = max(missed, (best.nats - before.nats).sum() * min(n_rises, _MOST_RISES))
+        n_samples = best.readings[0].estimate.n_samples
+        return cls(excess + _UNSEEN_NATS / n_samples, _HINT_SHARE * max(float(missed), 0) / total)
+
+    def errors(self, nats: float) -> tuple[float, float]:
+        """How far below and above a reading the truth I may lie: the roots of |I - nats| = k sqrt(I)."""
+        k = _ERROR_FACTOR * math.sqrt(self.excess)
+        root = math.sqrt(k**2 + 4 * max(nats, 0))
+        return k * (root - k) / 2, k * (root + k) / 2
+
+
+def total_nats(trial: Trial) -> float:
+    return sum(max(each.estimate.nats, Z_95 * each.sampling_stderr) for each in trial.readings) + 1e-12

@@ -1,0 +1,1 @@
+"""Parities and conserved totals, which elimination finds and no gradient does."""
