@@ -36,6 +36,12 @@ def no_model_fails(monkeypatch, request):
     monkeypatch.setattr("infocut.fitting._halving.warning", make_note)
 
 
+@pytest.fixture(autouse=True)
+def quick_training_reports(monkeypatch, request):
+    if "standard_report" not in request.node.name:
+        monkeypatch.setattr("infocut.networks._born.bonds._EFFORT", "quick")
+
+
 @pytest.fixture
 def brief_training(monkeypatch):
     """For tests of what surrounds a fit, and not of how good it is."""

@@ -3,7 +3,6 @@
 import json
 import shlex
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +14,6 @@ from infocut import InputError, cuts, fields
 from infocut.fitting import Fitter
 from infocut.models import HiddenTree, MultivariateNormal
 from infocut.networks import BornMachine
-from infocut.scaling import Law
-from infocut.scaling._law import within_limits
 
 TREE = fields.markov_tree((4, 4)).stream(3000)
 LN2 = np.log(2)
@@ -229,13 +226,6 @@ def test_a_constant_border_decides_no_comparison_of_densities():
     nlls = [{model.name: model.held_out_nll for model in each.models} for each in (plain, framed)]
     for name in ("mixture", "shared-network"):
         assert nlls[1][name] == pytest.approx(nlls[0][name], abs=0.5)
-
-
-def test_a_law_that_a_limit_contradicts_is_not_named():
-    law = Law(name="boundary", evidence="It fits.", exponent=1.0, exponent_stderr=0.0)
-    assert within_limits(law, law, replace(law, name="inconclusive")).name == "boundary"
-    judged = within_limits(law, law, replace(law, name="volume", exponent=1.98))
-    assert (judged.name, judged.exponent_stderr) == ("inconclusive", pytest.approx(0.5))
 
 
 def test_each_network_is_judged_on_its_own_bonds():

@@ -10,8 +10,14 @@ def law_of(field, family="auto", n_samples=30_000):
     return infocut.scan(field.stream(n_samples), family).law
 
 
+def fit_exact(family, nats, relative_error=0.005):
+    errors = relative_error * np.sqrt(nats * nats.max())
+    pairs = zip(nats, errors, strict=True)
+    return judge(family, [infocut.Estimate(nats=n, stderr=e, n_samples=1, estimator="exact") for n, e in pairs])
+
+
 def judge_exact(family, nats, relative_error=0.005):
-    return judge(family, nats, relative_error * np.sqrt(nats * nats.max()), np.ones(len(nats), dtype=bool))
+    return fit_exact(family, nats, relative_error)[0]
 
 
 @pytest.mark.parametrize(
@@ -90,7 +96,9 @@ def test_a_logarithm_is_named():
 
 def test_a_ragged_curve_is_inconclusive():
     family = cuts.squares((28, 28))
-    assert judge_exact(family, family.sizes * np.where(family.sizes % 2, 1.0, 0.3)).name == "inconclusive"
+    assert (
+        judge_exact(family, family.sizes * np.random.default_rng(0).uniform(0.3, 1, len(family))).name == "inconclusive"
+    )
 
 
 def test_too_few_or_too_noisy_cuts_are_inconclusive():

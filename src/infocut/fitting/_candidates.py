@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import cast
 
 from infocut.data import FEW_LEVELS, Bools, Periodic, long_axes
 from infocut.fitting._query import ByMarginals, ByOrders
@@ -105,7 +106,7 @@ CANDIDATES = {
         trained_values=lambda effort: 2**20 * effort ** (1 / 3),
     ),
     "constraints": CandidateModel(
-        lambda data, effort, device: ByMarginals(ConstrainedSites(data.constraints)),
+        lambda data, effort, device: ByMarginals(ConstrainedSites(cast(Constraints, data.constraints))),
         lambda data: data.constraints is not None and 0 < len(data.scale.levels) <= FEW_LEVELS,
         scored_values=2**24,
     ),

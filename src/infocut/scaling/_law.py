@@ -244,7 +244,7 @@ class _LawFit:
         """How far the curve lies from a rival's fit, in the direction of the law's, in standard errors."""
         points = self._points
         direction = (self._fits[law] - self._fits[rival]) / points.errors
-        error = math.sqrt(max(direction @ self._covariance @ direction, 0))
+        error = math.sqrt(max(float(direction @ self._covariance @ direction), 0))
         return float(direction @ ((points.nats - self._fits[rival]) / points.errors)) / error if error > 1e-9 else 0.0
 
 

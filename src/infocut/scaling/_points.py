@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.special import fdtrc
@@ -63,8 +64,9 @@ class Points:
         )
 
     def __getitem__(self, chosen: Bools) -> "Points":
-        arrays = {name: own[chosen] for name, own in vars(self).items() if isinstance(own, np.ndarray)}
-        return replace(self, **arrays | {"covariance": self.covariance[np.ix_(chosen, chosen)]})
+        arrays: dict[str, Any] = {name: own[chosen] for name, own in vars(self).items() if isinstance(own, np.ndarray)}
+        arrays["covariance"] = arrays["covariance"][:, chosen]
+        return replace(self, **arrays)
 
     @property
     def errors(self) -> Floats:
@@ -77,7 +79,7 @@ class Points:
     def chi_square(self, fitted: Floats) -> float:
         return float(np.sum(((self.nats - fitted) / self.errors) ** 2))
 
-    def influence(self, *columns: Floats, among: Floats | float = 1.0) -> Floats:
+    def influence(self, *columns: Floats, among: Bools | bool = True) -> Floats:
         """The map from values to the columns' coefficients, by weighted least squares `among` some of the points.
 
         The covariance is too noisy to invert, so only its diagonal weighs them.

@@ -1,6 +1,6 @@
 """The shapes that the fitted terms must beat: those of other laws on a finite grid, and those between the laws."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -22,11 +22,11 @@ def fit_shapes(points: Points, boundary: Floats, logarithm: Floats | None) -> di
     volume = points.volume
     linear_until = _STILL_LINEAR / volume.max()
     logarithmic_from = _ALREADY_LOGARITHMIC / volume.min()
-    candidates = {
+    candidates: dict[str, Iterable[Floats]] = {
         "boundary": [boundary, *_plateaus(points)],
         "volume": [*_powers(points, _NEAR_LINEAR), *_shared_factor(points, linear_until / 100, linear_until)],
         "logarithmic": [
-            *[logarithm] * (logarithm is not None),
+            *([] if logarithm is None else [logarithm]),
             _steep_logarithm(points),
             *_shared_factor(points, logarithmic_from, 20 * logarithmic_from),
         ],
@@ -52,7 +52,7 @@ def _plateaus(points: Points) -> Iterator[Floats]:
     """A cut thinner than the correlation length falls short of the plateau. That is in view once the slope halves."""
     logs = np.log(points.length)
     shorter, longer = (
-        points.influence(logs, points.boundary, among=1.0 * own)[0] @ points.nats
+        points.influence(logs, points.boundary, among=own)[0] @ points.nats
         for own in (logs <= np.median(logs), logs >= np.median(logs))
     )
     if points.boundary_grows or longer > shorter / 2:

@@ -100,7 +100,7 @@ def fit_terms(points: Points, columns: dict[str, Floats]) -> dict[str, Term]:
     n_lengths = ranks.max() + 1
     n_part = max(len(columns) + 1, math.ceil(n_lengths / 2))
     windows = ranks >= 0, ranks >= n_lengths - n_part - 1, ranks < n_part
-    whole, longer, shorter = (points.influence(*columns.values(), among=1.0 * own) for own in windows)
+    whole, longer, shorter = (points.influence(*columns.values(), among=own) for own in windows)
 
     def error(influence: Floats) -> Floats:
         return np.sqrt(np.maximum(np.diag(influence @ points.covariance @ influence.T), 1e-24))

@@ -119,7 +119,7 @@ class TotalBlock:
 
     def log_factors(self, codes: Array, masks: Bools) -> Floats:
         sums = np.rint(masks.astype(float) @ np.take_along_axis(self.steps, codes, axis=1)).astype(np.int64)
-        rests = (reduce(self._with, np.flatnonzero(~mask), np.ones(1)) for mask in masks)
+        rests = (reduce(self._with, np.flatnonzero(~mask).tolist(), np.ones(1)) for mask in masks)
         chances = np.array(list(map(self._completing, rests, sums)))
         with np.errstate(divide="ignore"):
             return np.log(chances) - np.log(self._later()[0][self.total])

@@ -19,6 +19,8 @@ from infocut.runtime import Seed
 _MOST_NOISY_CHECKS, _MOST_STEP = 10, 128
 _RANKED_ROWS = 512
 
+Block = ParityBlock | TotalBlock
+
 
 @dataclass
 class ConstrainedSites:
@@ -39,8 +41,8 @@ class ConstrainedSites:
         self._slack = 0.5 / len(samples)
         self._weights = np.array([np.bincount(own, minlength=n_levels) for own in codes]) / len(samples)
         some = codes[:, :_RANKED_ROWS]
-        candidates = [*self._parity_blocks(codes), *self._total_blocks(some)]
-        self._blocks: list[ParityBlock | TotalBlock] = []
+        candidates: list[Block] = [*self._parity_blocks(codes), *self._total_blocks(some)]
+        self._blocks: list[Block] = []
         is_taken = np.zeros(len(codes), bool)
         for block in sorted(candidates, key=lambda own: -self._gain(own, some[own.sites])):
             if not is_taken[block.sites].any():
@@ -68,10 +70,10 @@ class ConstrainedSites:
     def _log_weights(self, weights: Floats, codes: Array) -> Floats:
         return np.take_along_axis(np.log(np.where(weights > 0, weights, self._slack)), codes, axis=1)
 
-    def _log_factors(self, block: ParityBlock | TotalBlock, codes: Array, masks: Bools) -> Floats:
+    def _log_factors(self, block: Block, codes: Array, masks: Bools) -> Floats:
         return np.logaddexp(block.log_factors(codes, masks) + np.log1p(-self._slack), np.log(self._slack))
 
-    def _gain(self, block: ParityBlock | TotalBlock, codes: Array) -> float:
+    def _gain(self, block: Block, codes: Array) -> float:
         """In likelihood, over independent sites."""
         logs = self._log_weights(block.weights, codes) - self._log_weights(self._weights[block.sites], codes)
         return float((logs.sum(axis=0) + self._log_factors(block, codes, np.ones((1, len(codes)), bool))).mean())
@@ -82,7 +84,7 @@ class ConstrainedSites:
         labels = connected_components(sparse.block_array([[None, members], [members.T, None]]))[1][: len(found.checks)]
         for label in np.unique(labels):
             own = np.flatnonzero(labels == label)
-            n_exact = np.count_nonzero(found.failures[own] == 0)
+            n_exact = int(np.count_nonzero(found.failures[own] == 0))
             own = own[: n_exact + _MOST_NOISY_CHECKS]
             sites = np.flatnonzero(found.checks[own].any(axis=0))
             checks = found.checks[np.ix_(own, sites)]

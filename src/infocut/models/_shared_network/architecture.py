@@ -108,7 +108,9 @@ class Architecture:
         starts = self._starts(codes, slots, n_copies, readout[1])
 
         def reader(k: int) -> Reader:
-            hints = constraints and Hints(constraints, orders[k], coding.points.take(coding.levels(codes)[:-1]))
+            hints = (
+                Hints(constraints, orders[k], coding.points.take(coding.levels(codes)[:-1])) if constraints else None
+            )
             return Reader(coding, self.bins, codes, patches.sources[k], slots, hints)
 
         self.readers = list(each(reader, range(len(orders))))
