@@ -18,6 +18,7 @@ from benchmarks import (
     scale,
     sequences,
     startup,
+    states,
     supervised,
 )
 
@@ -31,8 +32,8 @@ BENCHMARKS = {
     "classifier-paper": classifier.paper_recipe,
     "classifier-fields": classifier.default_on_fields,
     "twins": models.twins,
-    "twins-thorough": models.thorough_twin,
     "auto-fields": models.built_in_fields,
+    "auto-misfits": models.misfits,
     "auto-likelihoods": models.likelihoods,
     "auto-images": models.real_images,
     "auto-invariances": models.invariances,
@@ -83,6 +84,10 @@ BENCHMARKS = {
     "lattice-chains": lattices.chains,
     "lattice-sweep": lattices.sweep,
     "lattice-shots": lattices.shots,
+    "lattice-few-shots": lattices.few_shots,
+    "codes": states.codes,
+    "fermion-chains": states.chains,
+    "least-bonds": states.bonds,
     "lattice-translations": lattices.translations,
     "scale-gaussian": scale.gaussian,
     "scale-classifier": scale.classifier,

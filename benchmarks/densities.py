@@ -9,7 +9,7 @@ from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.common import PICTURES, header, row, shared_arrays, timed
-from benchmarks.models import mnist_bits
+from benchmarks.twins import mnist_bits
 from infocut.networks import BornMachine
 
 _N_COMPLETED = 1000

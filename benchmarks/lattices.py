@@ -74,7 +74,7 @@ def sweep(effort="quick", n_samples=5000):
 
 
 def shots(effort="quick"):
-    header("Field", "Basis", "Exact half cut", "Scanned", "Worst cut", "Logarithm", "Evidence")
+    header("Field", "Basis", "Exact half cut", "Scanned", "Worst cut", "Logarithm", "Evidence", "Law")
     for seed, (strength, basis) in enumerate([(1, "z"), (1, "x"), (1.5, "z"), (1.5, "x"), (0.5, "z")]):
         curve = infocut.scan(fields.transverse_ising(16, strength, basis).stream(50_000, rng=seed), effort=effort)
         term, halves = curve.fit["logarithm"], (f"{each[7]:.4f}" for each in (curve.exact_nats, curve.nats))
@@ -86,7 +86,17 @@ def shots(effort="quick"):
             f"{worst:.1%}",
             f"{term.value:.3f} ± {term.stderr:.3f}",
             f"{term.evidence:.1f}",
+            curve.law.name,
         )
+
+
+def few_shots(n_seeds=20):
+    curves = [infocut.scan(fields.ising((12, 12)).stream(500, rng=seed), "rows") for seed in range(n_seeds)]
+    truth = curves[0].exact_nats
+    held = np.array([(each.low <= truth) & (truth <= each.high) for each in curves])
+    header("Exact half cut", "Mean", "Reliable", "Half cut in the limits", "All cuts in the limits")
+    counts = sum(each.reliable.all() for each in curves), held[:, 5].sum(), held.all(axis=1).sum()
+    row(f"{truth[5]:.2f}", f"{np.mean([each.nats[5] for each in curves]):.2f}", *(f"{n} of {n_seeds}" for n in counts))
 
 
 def translations(effort="quick", seeds=range(5)):

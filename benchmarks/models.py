@@ -2,119 +2,60 @@
 
 import multiprocessing
 import resource
-import runpy
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
-from scipy.special import digamma, gammaln
 
 import infocut
-from benchmarks.common import IMAGE_SETS, PICTURES, SHARED, curve_error, header, images, row, shared_arrays, timed
-from infocut import cuts, fields
+from benchmarks.common import IMAGE_SETS, PICTURES, curve_error, header, images, row, shared_arrays, timed
+from benchmarks.twins import TWINS, gray_forest, mnist_bits
+from infocut import fields
 from infocut.estimators import Classifier
 
 
-def _oracle():
-    return runpy.run_path(str(SHARED / "twins.py"))
-
-
-def mnist_bits():
-    return _oracle()["sampled_bits"](shared_arrays("mnist.npz")["images"])
-
-
-def _student(dof=5):
-    """Its MI is the Gaussian's, and what the entropies of standard Student-t vectors leave."""
-
-    def entropy(d):
-        half = (dof + d) / 2
-        return gammaln(dof / 2) - gammaln(half) + half * (digamma(half) - digamma(dof / 2))
-
-    field, family = fields.preset("neighbor-strong"), cuts.squares((28, 28))
-    contrast = np.sqrt(dof / np.random.default_rng(0).chisquare(dof, (70_000, 1, 1)))
-    truth = field.curve(family) + entropy(family.volumes) + entropy(784 - family.volumes) - entropy(784)
-    return field.sample(70_000) * contrast, family.sizes, truth
-
-
-def _with_truth(samples, truth):
-    family = cuts.squares(samples.shape[1:], range(2, samples.shape[1] - 1, 3))
-    return samples, family.sizes, np.array([truth(cut.mask.ravel()) for cut in family])
-
-
-def _gray_forest():
-    mnist = shared_arrays("mnist.npz")
-    return _with_truth(
-        *_oracle()["gray_forest_twin"](mnist["images"][:, 4:24, 4:24], mnist["labels"], 12, 60, 60_000, 3)
-    )
-
-
-def _markov_forest(n_bands=24, seed=11):
-    """Fashion-MNIST in bands of uneven width, with no hidden states: each of six clusters has a Markov tree of bands.
-
-    A value is then drawn within its band as the images' own are, which leaves the MI as it is.
-    """
-    from sklearn.cluster import KMeans
-
-    oracle, generator = _oracle(), np.random.default_rng(seed)
-    pixels = images("Fashion-MNIST").to_array()[:, 5:23, 5:23].reshape(-1, 18 * 18)
-    firsts = np.r_[0, 1, np.sort(generator.choice(np.arange(2, 256), n_bands - 2, replace=False))]
-    band_of = firsts.searchsorted(np.arange(256), "right") - 1
-    bands = band_of[pixels]
-    clusters = KMeans(6, n_init=1, random_state=seed).fit_predict(pixels[:, ::3].astype(np.float32))
-    trees = []
-    for cluster in range(6):
-        own = bands[clusters == cluster]
-        trees.append(tree := oracle["GrayTree"](own, n_bands, n_bands, seed))
-        pairs = n_bands * own[:, tree.parent.clip(min=0)] + own
-        counts = np.array([np.bincount(each, minlength=n_bands**2) for each in pairs.T]).reshape(-1, n_bands, n_bands)
-        tree.step = tree._rows(counts + 100 * tree._rows(counts.sum(axis=0) + 1))
-        tree.emit = np.tile(np.eye(n_bands, dtype=np.float32), (len(counts), 1, 1))
-        tree.prior = tree._rows(np.bincount(own[:, tree.order[0]], minlength=n_bands) + 1)
-    drawn, truth = oracle["_mixed"](trees, 50_000, seed, 3000)
-    counts = np.bincount(pixels.ravel(), minlength=256)
-    # The shares within each band sum to 1, so band b spans (b, b + 1) of their running sum.
-    running = np.cumsum(counts / np.bincount(band_of, counts)[band_of])
-    samples = running[:-1].searchsorted(drawn + generator.random(drawn.shape)).astype(np.uint8)
-    return _with_truth(samples.reshape(-1, 18, 18), truth)
-
-
-def _twins():
-    oracle, bits = _oracle(), mnist_bits()
-    samples, *rest = _with_truth(*oracle["hidden_tree_twin"](bits, states=24, steps=300, n=70_000, seed=0))
-    yield "Hidden tree of MNIST", (samples, *rest)
-    yield "The same, 7,000 samples", (samples[:7000], *rest)
-    crops = shared_arrays("cifar10-gray28.npz")["images"][:, 4:24, 4:24]
-    yield "Gaussian mixture of CIFAR-10", _with_truth(*oracle["gaussian_mixture_twin"](crops, 12, n=60_000, seed=0))
-    labels = shared_arrays("mnist.npz")["labels"]
-    yield "Forest of MNIST", _with_truth(*oracle["forest_twin"](bits[:, 4:24, 4:24], labels, 8, 120, n=60_000, seed=3))
-    yield "Student-t field", _student()
-    yield "8-bit forest of MNIST", _gray_forest()
-    yield "8-bit Markov forest of Fashion-MNIST", _markov_forest()
-
-
 def _against_truth(cases, **options):
-    header("Data", "Peak (nats)", "Best model", "Curve error", "Cuts in the band", "Half-width", "Law", "Seconds")
+    """Each case has a name, several draws of the samples, the sizes to scan, and the truth unless the draws know it."""
+    header("Data", "Peak (nats)", "Best model", "Curve error", "Cuts in the limits", "Half-width")
     held, widths = [], []
-    for name, (data, sizes, truth) in cases:
-        curve, seconds = timed(infocut.scan, data, sizes=sizes, **options)
-        truth = curve.exact_nats if truth is None else truth
-        held.append((curve.low <= truth) & (truth <= curve.high))
-        widths.append((curve.high - curve.low) / 2 / np.abs(curve.nats))
-        errors = f"{curve_error(curve.nats, truth):.1%}", f"{held[-1].mean():.0%}", f"{np.median(widths[-1]):.1%}"
-        row(name, f"{truth.max():.2f}", curve.models[0].name, *errors, curve.law.name, f"{seconds:.0f}")
-    print(f"\nIn the band: {np.hstack(held).mean():.0%}. Median half-width: {np.median(np.hstack(widths)):.1%}.")
+    for name, draws, sizes, truth in cases:
+        curves = [infocut.scan(data, sizes=sizes, rng=seed, **options) for seed, data in enumerate(draws)]
+        truth = curves[0].exact_nats if truth is None else truth
+        held.append(np.hstack([(each.low <= truth) & (truth <= each.high) for each in curves]))
+        widths.append(np.hstack([(each.high - each.low) / 2 / np.abs(each.nats) for each in curves]))
+        error = np.mean([curve_error(each.nats, truth) for each in curves])
+        figures = f"{error:.1%}", f"{held[-1].mean():.0%}", f"{np.median(widths[-1]):.1%}"
+        row(name, f"{truth.max():.2f}", curves[0].models[0].name, *figures)
+    print(f"\nIn the limits: {np.hstack(held).mean():.0%}. Median half-width: {np.median(np.hstack(widths)):.1%}.")
+
+
+def _thrice(name, make):
+    samples, sizes, truth = make(60_000, seed=7)
+    return name, np.split(samples, 3), sizes, truth
 
 
 def twins():
-    _against_truth(_twins())
-
-
-def thorough_twin():
-    _against_truth([("8-bit forest of MNIST", _gray_forest())], effort="thorough")
+    _against_truth(_thrice(*each) for each in TWINS.items())
 
 
 def built_in_fields():
-    cases = {name: fields.preset(name).stream(70_000) for name in fields.PRESETS}
-    _against_truth((name, (data, None, None)) for name, data in cases.items())
+    draws = {name: [fields.preset(name).stream(20_000, rng=seed) for seed in range(3)] for name in fields.PRESETS}
+    _against_truth((name, own, None, None) for name, own in draws.items())
+
+
+def misfits():
+    """A model of the wrong family, and a cut across which nothing is shared."""
+    samples, sizes, truth = gray_forest(20_000, seed=7)
+    curve = infocut.scan(samples, sizes=sizes, models="hidden-tree")
+    header("Hidden tree alone: curve error", "Cuts in the limits", "Reliable cuts")
+    held = (curve.low <= truth) & (truth <= curve.high)
+    row(*(f"{each:.0%}" for each in (curve_error(curve.nats, truth), held.mean(), curve.reliable.mean())))
+    print()
+    header("Centre of another image", "Value", "Low", "High")
+    for name in ("MNIST", "CIFAR-10"):
+        own, other = np.split(images(name).to_array()[:40_000].copy(), 2)
+        own[:, 7:21, 7:21] = other[:, 7:21, 7:21]
+        curve = infocut.scan(own)
+        row(name, *(f"{each[13]:.2f}" for each in (curve.nats, curve.low, curve.high)))
 
 
 def _models(curve):
@@ -226,10 +167,6 @@ def traps():
         kinds = ", ".join(note.kind for note in curve.notes if note.severity != "remark")
         row(name, truth, *(f"{value:.3f}" for value in (curve.nats.min(), curve.nats.max(), curve.low.max())), kinds)
 
-    for length in (16, 17, 18, 20):
-        bits = generator.integers(2, size=(20_000, length))
-        bits[:, -1] = bits[:, :-1].sum(axis=1) % 2
-        scan(f"Parity of {length} bits, 20,000 samples", "0.693", bits)
     signs, shape = generator.choice([-1, 1], (20_000, 1, 1)), (20_000, 12, 12)
     for gap in (0.15, 0.5):
         scan(f"Two classes of normals, means ±{gap}", "≤ 0.693", generator.normal(gap * signs, size=shape))

@@ -4,7 +4,7 @@ import numpy as np
 
 import infocut
 from benchmarks.common import curve_error, header, row, shared_arrays, timed
-from benchmarks.models import _oracle, mnist_bits
+from benchmarks.twins import mnist_bits, oracles
 from infocut import cuts, fields
 
 
@@ -58,7 +58,7 @@ def regions(cases=(((8, 8), 2, 30_000, 0), ((6, 9), 3, 20_000, 1)), models=(None
 def second_curve():
     header("Rows of the binary forest twin", "Curve error", "Seconds")
     labels = shared_arrays("mnist.npz")["labels"]
-    samples, truth = _oracle()["forest_twin"](mnist_bits()[:, 4:24, 4:24], labels, 8, 120, n=60_000, seed=3)
+    samples, truth = oracles()["forest_twin"](mnist_bits()[:, 4:24, 4:24], labels, 8, 120, n=60_000, seed=3)
     exact = np.array([truth(cut.mask.ravel()) for cut in cuts.rows((20, 20))])
     density, seconds = timed(infocut.fit_density, samples)
     row("The fit, for squares", "", f"{seconds:.0f}")

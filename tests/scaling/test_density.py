@@ -203,7 +203,18 @@ def test_a_loaded_density_answers_as_it_did_and_holds_no_row(name, tmp_path):
     assert data.dtype == bool or not any(row.astype(float).tobytes() in stored for row in data)
 
 
-@pytest.mark.parametrize("name", ["shared-network", "hidden-tree", "mixture", "born-machine", "gaussian-copula"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "shared-network",
+        "shared-network-hints",
+        "hidden-tree",
+        "mixture",
+        "born-machine",
+        "gaussian-copula",
+        "constraints",
+    ],
+)
 def test_a_saved_density_still_opens(name):
     expected = json.loads((FIXTURES / "format1-densities" / "scores.json").read_text())[name]
     loaded = infocut.load(FIXTURES / "format1-densities" / f"{name}.npz")

@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import infocut
+from benchmarks.quantum import FermionChain
 from infocut import cuts, fields
 from infocut.scaling._law import judge
 
@@ -116,3 +119,47 @@ def test_masks_that_are_not_nested():
         mask[1 : 1 + height, 1 : 1 + width] = True
     assert law_of(fields.neighbor((14, 14), -0.15), masks).name == "boundary"
     assert law_of(fields.shuffled((14, 14), -0.15), masks).name == "volume"
+
+
+@pytest.mark.parametrize(
+    ("length", "hoppings", "filling", "name", "period"),
+    [
+        (20, (1,), 1 / 2, "logarithmic", 2),
+        (36, (1,), 1 / 3, "logarithmic", 3),
+        (20, (1.4, 0.6), 1 / 2, "boundary", 2),
+        (24, (1.3, 1.3, 0.6), 1 / 3, "boundary", 3),
+    ],
+)
+def test_a_chains_ripple_is_fitted_beside_its_law(length, hoppings, filling, name, period):
+    chain = FermionChain(length, hoppings, filling)
+    law, fit = fit_exact(cuts.prefixes(length), chain.truth(chain.sample(5000)), 0.01)
+    assert (law.name, fit.has_logarithm) == (name, name == "logarithmic")
+    assert fit.period == pytest.approx(period, rel=0.05)
+
+
+def test_a_boundary_law_may_ripple():
+    family = cuts.squares((28, 28))
+    law, fit = fit_exact(family, family.sizes * np.where(family.sizes % 2, 1.0, 0.3))
+    assert law.name == "boundary"
+    assert fit["boundary"].value == pytest.approx(0.65 / 4, rel=0.01)
+
+
+@given(st.integers(0, 10_000), st.sampled_from([cuts.squares((20, 20)), cuts.rows((16, 16)), cuts.prefixes(30)]))
+def test_the_name_the_terms_and_their_evidence_agree(seed, family):
+    generator = np.random.default_rng(seed)
+    volumes = family.volumes * (1 - family.volumes / np.prod(family.shape))
+    shapes = np.array([family.boundaries, 1 + np.log1p(volumes), volumes, np.log1p(volumes / 10)])
+    weights = generator.dirichlet([0.3] * 4) / shapes.max(axis=1)
+    error = 10 ** generator.uniform(-3, -1)
+    law, fit = fit_exact(family, weights @ shapes * np.exp(generator.normal(0, error / 3, len(family))), error)
+    if fit:
+        terms = fit.terms()
+        assert [each.evidence for each in terms.values()] == pytest.approx(
+            [abs(t.value) / t.stderr for t in terms.values()]
+        )
+        if "boundary" in terms:
+            assert terms["boundary"].is_clear == (law.name == "boundary")
+        if "boundary" not in terms or law.name != "boundary":
+            assert fit.has_logarithm == (law.name == "logarithmic")
+    else:
+        assert law.name == "volume"

@@ -100,7 +100,8 @@ def test_an_estimator_of_ones_own_and_notes_on_some_cuts(images):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda data: np.tile(data[:1000], (3, 1, 1)), "repeat another"),
+        (lambda data: data[np.random.default_rng(0).integers(1000, size=3000)], "repeat another"),
+        (lambda data: np.tile(data[:1000], (3, 1, 1)), "the one 1,000 before it"),
         (lambda data: data.cumsum(axis=0), "resembles the one before"),
         (lambda data: data.reshape(-1, 64), "flattened 8x8"),
         (lambda data: data.reshape(1000, 8, 8, 3), "channel_axis"),

@@ -82,5 +82,6 @@ def _fit_gaussian(runner: ScanRunner, question: Question, models: tuple[str, ...
     if is_forced or samples._symmetries or (models and GAUSSIAN not in models):
         return fit, is_forced
     # A Gaussian knows nothing of the entropy of labels, however few the samples.
-    is_short = len(samples) < (LEAST_SAMPLES if Scale.of(next(samples.batches())).is_ordered else LEAST_FITTED_SAMPLES)
-    return fit, is_short or (fit.is_plausible and not hides_classes(spaced.samples))
+    if not Scale.of(next(samples.batches())).is_ordered:
+        return fit, len(samples) < LEAST_FITTED_SAMPLES
+    return fit, len(samples) < LEAST_SAMPLES or (fit.is_plausible and not hides_classes(spaced.samples))

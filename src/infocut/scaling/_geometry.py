@@ -45,10 +45,10 @@ def before_bending(cuts: Cuts, nats: Floats, errors: Floats, reliable: Bools) ->
     early = clear_of_edge if clear_of_edge.sum() > MIN_CUTS + 1 else early
     # Images with a blank border, such as MNIST, turn over before half the grid.
     peak = sound[np.argmax(nats[sound] - errors[sound])]
-    has_fallen = nats[sound] < 0.95 * nats[peak] - 3 * (errors[sound] + errors[peak])
+    has_fallen = nats[sound] < 0.95 * nats[peak] - 2 * np.hypot(errors[sound], errors[peak])
     if (has_fallen & (cuts.sizes[sound] > cuts.sizes[peak])).any():
         before_peak = early & (cuts.sizes[sound] <= _BEFORE_PEAK * cuts.sizes[peak])
-        early = before_peak if before_peak.sum() > MIN_CUTS else early
+        early = before_peak if before_peak.sum() > MIN_CUTS else early & (cuts.sizes[sound] <= cuts.sizes[peak])
     return sound[early]
 
 

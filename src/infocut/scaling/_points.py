@@ -103,7 +103,8 @@ class Points:
             for period in periods[periods <= longest]
             for envelope in (self.boundary, self.boundary / self.length)
         ]
-        smooth = [self.boundary, np.log(self.length), np.ones(len(steps)), self.volume, 1 / self.length]
+        bends = [self.length**power for power in (-1, -2, 0.5)][: 1 + len(steps) // 20]
+        smooth = [self.boundary, np.log(self.length), np.ones(len(steps)), self.volume, *bends]
         n_smooth = int(np.linalg.matrix_rank(np.column_stack(smooth)))
         waves: list[Floats] = []
         found: list[float] = []

@@ -105,14 +105,14 @@ def fit_terms(points: Points, columns: dict[str, Floats]) -> dict[str, Term]:
     def error(influence: Floats) -> Floats:
         return np.sqrt(np.maximum(np.diag(influence @ points.covariance @ influence.T), 1e-24))
 
-    def drift(window: Floats) -> Floats:
-        """How far its values lie from the whole's, beyond their noise."""
-        return np.sqrt(np.maximum(((window - whole) @ points.nats) ** 2 - error(window - whole) ** 2, 0))
+    def drift(change: Floats) -> Floats:
+        """How far two windows' values differ, beyond their noise."""
+        return np.sqrt(np.maximum((change @ points.nats) ** 2 - error(change) ** 2, 0))
 
     values = whole @ points.nats
-    errors = np.hypot(error(whole), drift(longer))
+    errors = np.hypot(error(whole), drift(longer - whole))
     in_longer = np.sign(values) * (longer @ points.nats) / error(longer)
-    steadiness = np.abs(values) / np.hypot(errors, drift(shorter))
+    steadiness = np.abs(values) / np.hypot(error(whole), drift(longer - shorter))
     terms = {}
     for i, name in enumerate(columns):
         term = Term(

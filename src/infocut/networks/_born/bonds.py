@@ -63,8 +63,8 @@ class BondMeasure:
         assured = np.maximum(2 * low - nats, training.least_nats)
         too_small = np.union1d(training.too_small, np.flatnonzero(_overflows(assured, training.allowed_bonds)))
         unused = np.setdiff1d(np.flatnonzero(_falls_short(training.entanglement, assured)), too_small)
-        notes = [note for note in training.notes if note.kind not in _OWN_NOTES]
-        notes += bond_notes(too_small, unused, len(nats), training.settings)
+        notes = bond_notes(too_small, unused, len(nats), training.settings)
+        notes += [note for note in training.notes if note.kind not in _OWN_NOTES]
         if n_failed := sum(not each.reliable for each in fit.estimates):
             notes.append(warning("bond-mi", f"The data's MI across {n_failed:,} bonds may be far above what is shown."))
         nats = np.maximum(nats, training.least_nats)
