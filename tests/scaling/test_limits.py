@@ -42,6 +42,12 @@ def test_a_few_hundred_shots_are_trusted_within_wide_limits():
     assert holds(curve, curve.exact_nats)
 
 
+def test_finding_nothing_in_few_samples_leaves_room_for_what_could_hide():
+    curve = infocut.scan(fields.preset("non-monotone", (8, 8)).stream(300), sizes=[5], effort="quick")
+    assert curve.nats < curve.exact_nats / 2
+    assert holds(curve, curve.exact_nats)
+
+
 @pytest.mark.parametrize("n_samples", [60, 3000])
 def test_no_limit_passes_the_entropy_of_a_side(n_samples):
     curve = infocut.scan(fields.ising((4, 4), 2.0).sample(n_samples), "prefixes", sizes=[1, 8], effort="quick")

@@ -213,7 +213,8 @@ class ModelChoice:
             # The misfit is a bias, beside the sampling error. The rest of the noise is largely the same overfitting.
             below, above = (max(noise, Z_95 * reading.sampling_stderr + own) for own in self.misfit.errors(nats))
             low = nats - math.hypot(below, pull.min())
-            high = nats + math.hypot(above, pull.max(), missed + lower * nats, Z_95 * reading.binning_stderr)
+            lost = Z_95 * reading.binning_stderr, self.misfit.hidden(reading, n_own)
+            high = nats + math.hypot(above, pull.max(), missed + lower * nats, *lost)
             if len(self.levels) and self.best.is_comparable:
                 entropy = min(reading.entropy, n_own * math.log(len(self.levels))) * (1 + 1e-9)
                 low, nats, high = (min(value, entropy) for value in (low, nats, high))

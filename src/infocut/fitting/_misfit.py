@@ -8,6 +8,7 @@ import math
 from dataclasses import dataclass
 
 from infocut.fitting._candidates import CANDIDATES
+from infocut.fitting._reading import UNSEEN_NATS, Reading
 from infocut.fitting._trial import Trial
 from infocut.runtime import Z_95
 
@@ -16,16 +17,22 @@ from infocut.runtime import Z_95
 _ERROR_FACTOR = 0.11
 # What is still to come is at most so many times the last rise, and this share of the two hints at it counts.
 _MOST_RISES, _HINT_SHARE = 2.5, 0.7
-# What happens in none of n samples may still cost about this many nats over n.
-_UNSEEN_NATS = 10
+# The true excess is at most so many times what the tests show.
+_MOST_EXCESSES = 3
+# A reading this many errors from 0 shows that the model can learn these data.
+_CLEAR_ERRORS = 3
 
 
 @dataclass(frozen=True)
 class Misfit:
-    """The model's `excess` NLL, and the share of its readings that it may have `missed`."""
+    """The model's `excess` NLL, and the share of its readings that it may have `missed`.
+
+    `unseen` is the dependence at one feature that is too faint for so many samples.
+    """
 
     excess: float
     missed: float
+    unseen: float = 0.0
 
     @classmethod
     def of(cls, rounds: list[Trial], pilot: Trial | None, twin: Trial | None) -> "Misfit":
@@ -43,20 +50,27 @@ class Misfit:
                 excess = max(excess, (twin.nll - twin.true_nll) - (pilot.nll - best.nll))
             # The pilot misses as much of the data as of the twin, or the same share if the twin holds more.
             lacking = (twin.true_nats - twin.nats.sum()) * total / max(twin.true_nats, total)
-            missed = pilot.nats.sum() + lacking - total
+            # No cut can miss more than the whole excess. A twin that says so is unlike the data.
+            most = _MOST_EXCESSES * excess * total / max(best.nats.max(), total / len(best.nats))
+            missed = min(pilot.nats.sum() + lacking - total, most)
         before = rounds[-2:][0]
         if (gain := before.nll - best.nll) > 0:
             # The readings would rise with the likelihood until no excess is left. Cox's test shows only part of it.
             n_rises = max(excess / gain, CANDIDATES[best.name].is_exact)
             missed = max(missed, (best.nats - before.nats).sum() * min(n_rises, _MOST_RISES))
-        n_samples = best.readings[0].estimate.n_samples
-        return cls(excess + _UNSEEN_NATS / n_samples, _HINT_SHARE * max(float(missed), 0) / total)
+        unseen = UNSEEN_NATS / best.readings[0].estimate.n_samples
+        return cls(excess + unseen, _HINT_SHARE * max(float(missed), 0) / total, unseen)
+
+    def hidden(self, reading: Reading, n_features: int) -> float:
+        """Where a model has found next to nothing, each of the lesser side's features may hide some MI."""
+        n_errors = reading.estimate.nats / (reading.noise_stderr + 1e-12)
+        return self.unseen * n_features / max(1, n_errors / _CLEAR_ERRORS) ** 2
 
     def errors(self, nats: float) -> tuple[float, float]:
         """How far below and above a reading the truth I may lie: the roots of |I - nats| = k sqrt(I)."""
         k = _ERROR_FACTOR * math.sqrt(self.excess)
         root = math.sqrt(k**2 + 4 * max(nats, 0))
-        return k * (root - k) / 2, k * (root + k) / 2
+        return max(k * (root - k) / 2, self.unseen), k * (root + k) / 2
 
 
 def total_nats(trial: Trial) -> float:

@@ -24,7 +24,9 @@ _EARLY_OPTIMISM_WEIGHT = 0.25
 # The share of a fit's work that new orders take. With the reading, a question then costs under a third of the fit.
 _NEW_ORDER_SHARE = 0.25
 # For more than a few features, fewer samples than this get a warning.
-_FEW_FEATURES, _SCARCE_SAMPLES = 16, 7000
+_FEW_FEATURES, _SCARCE_SAMPLES, _NOTABLE_NATS = 16, 7000, 0.2
+# Dependence of about this many nats over the number of samples escapes a model, at any one feature.
+UNSEEN_NATS = 10
 # The values that all exchanges of sides may read, and the pairs of rows for one.
 _EXCHANGED_VALUES, _LEAST_PAIRS, _MOST_PAIRS = 2**21, 32, 2048
 _LEARNING_NOTE = remark(
@@ -58,11 +60,13 @@ class Reading:
     entropy: float = math.inf
 
 
-def notes_on_samples(n_samples: int, n_features: int) -> list[Note]:
+def notes_on_samples(n_samples: int, n_features: int, nats: float = math.inf) -> list[Note]:
+    """Given the `nats` of an estimate whose limits do not allow for it: a failure if more could hide than was found."""
     if n_samples >= (_SCARCE_SAMPLES if n_features > _FEW_FEATURES else LEAST_SAMPLES):
         return []
     cause = "With so few samples the models may miss subtle dependence, and the true MI may be far above the band."
-    return [warning("few-samples", cause, f"{_SCARCE_SAMPLES:,} samples or more make that less likely.")]
+    make = failure if max(nats, _NOTABLE_NATS) < UNSEEN_NATS * n_features / (4 * n_samples) else warning
+    return [make("few-samples", cause, f"{_SCARCE_SAMPLES:,} samples or more make that less likely.")]
 
 
 def read(

@@ -90,8 +90,9 @@ def judge(cuts: Cuts, estimates: Sequence[Estimate], *, is_uneven: bool = False)
     errors = np.array([0 if each.low is None else (each.nats - each.low) / Z_95 for each in estimates])
     reliable = np.array([each.reliable for each in estimates]) & np.isfinite(nats)
     used = before_bending(cuts, nats, errors, reliable)
-    obstacle = _obstacle(cuts, nats, errors, reliable, used, is_uneven)
-    if obstacle and (obstacle.name != "none" or _count_lengths(cuts, used) < MIN_CUTS):
+    is_empty = reliable.all() and (nats <= detection_threshold(len(cuts)) * errors + 1e-9).all()
+    obstacle = _no_law(estimates) if is_empty else _obstacle(cuts, nats, reliable, used, is_uneven)
+    if obstacle and (not is_empty or _count_lengths(cuts, used) < MIN_CUTS):
         return obstacle, None
     points = Points.of(cuts, estimates, used)
     points = points if cuts.kind == "masks" else points.without_ripple()
@@ -116,14 +117,16 @@ def _count_lengths(cuts: Cuts, used: Ints) -> int:
     return len(np.unique(lengths[used])) + (cuts.kind in SWEEPS and len(used) >= MIN_CUTS)
 
 
-def _obstacle(cuts: Cuts, nats: Floats, errors: Floats, reliable: Bools, used: Ints, is_uneven: bool) -> Law | None:
-    if reliable.all() and (nats <= detection_threshold(len(cuts)) * errors + 1e-9).all():
-        return Law(
-            name="none",
-            evidence="No cut's MI stands clear of 0. Dependence of up to "
-            f"{max(0.0, float(np.max(nats + 2 * errors))):.2g} nats could hide in the error, and so could any "
-            "kind that this estimator cannot see.",
-        )
+def _no_law(estimates: Sequence[Estimate]) -> Law:
+    most = max(0.0, *((each.nats if each.high is None else each.high) - each._bias for each in estimates))
+    return Law(
+        name="none",
+        evidence=f"No cut's MI stands clear of 0. Dependence of up to {most:.2g} nats could hide in the error, and so "
+        "could any kind that this estimator cannot see.",
+    )
+
+
+def _obstacle(cuts: Cuts, nats: Floats, reliable: Bools, used: Ints, is_uneven: bool) -> Law | None:
     if _count_lengths(cuts, used) < MIN_CUTS or not (nats[used] > 0).any():
         lost = "" if reliable.all() else f"The estimator failed at {(~reliable).sum()} of {len(cuts)} cuts. "
         return Law(

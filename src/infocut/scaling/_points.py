@@ -17,7 +17,7 @@ from infocut.scaling._geometry import SWEEPS, chord, chords, error_correlation, 
 _OWN_SHARE = 0.1
 # No law holds to better than this share of the curve, however small the sampling error.
 _LEAST_ERROR = 1e-3
-_LONGEST_PERIOD, _LEAST_PERIODS, _MOST_WAVES = 6, 2.5, 4
+_LONGEST_PERIOD, _LEAST_PERIODS, _MOST_WAVES, _FREE_PERIOD_COST = 6, 2.5, 4, 4
 # The level of the test for a wave, and the degrees of freedom that it needs.
 _FALSE_RIPPLES, _LEAST_FREE = 1e-4, 3
 
@@ -115,9 +115,13 @@ class Points:
             n_new = np.array([len(own) for _, own in candidates])
             ratios = (before - np.array(misses)).clip(min=0) / n_new / (misses / n_free.clip(min=1) + 1e-12)
             chances = np.where(n_free >= _LEAST_FREE, fdtrc(n_new, n_free, ratios), 1)
-            if chances.min() > _FALSE_RIPPLES or before - misses[chances.argmin()] < len(steps) / 4:
+            # A period that is no whole number is one of many, and must fit better to be chosen.
+            best = int(
+                np.argmin(misses + 2 * n_new + _FREE_PERIOD_COST * np.array([own % 1 > 0 for own, _ in candidates]))
+            )
+            if chances[best] > _FALSE_RIPPLES or before - misses[best] < len(steps) / 4:
                 break
-            period, own = candidates[chances.argmin()]
+            period, own = candidates[best]
             found.append(period * np.ptp(self.sizes) / steps.max())
             waves += own
         if not waves:
@@ -132,5 +136,7 @@ def _covariance(estimates: Sequence[Estimate], masks: Bools) -> Floats:
     if len({len(each._batch_errors) for each in estimates}) > 1 or not estimates[0]._batch_errors:
         return error_correlation(masks) * np.outer(errors, errors)
     batches = np.array([each._batch_errors for each in estimates])
-    rest = np.sqrt(np.maximum(errors**2 - np.square(batches).sum(axis=1), 0))
-    return batches @ batches.T + (1 - _OWN_SHARE) * np.outer(rest, rest) + _OWN_SHARE * np.diag(rest**2)
+    rest = np.maximum(errors**2 - np.square(batches).sum(axis=1), 0)
+    # What raises the upper limit alone is a share of the whole curve.
+    own = _OWN_SHARE * rest * np.array([min(1 - each._skew, 1) ** 2 for each in estimates])
+    return batches @ batches.T + np.sqrt(np.outer(rest - own, rest - own)) + np.diag(own)

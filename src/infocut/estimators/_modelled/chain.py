@@ -92,7 +92,7 @@ class Chain(FromModel):
             trials.append(Trial.of("mixture", mixture, fewer, question))
         trials = ranked(trials)
         best = gaussian_copula(trials, split, question, can.normal_scores) or trials[0]
-        notes = notes_on_samples(len(split.samples), n_features)
+        notes = notes_on_samples(len(split.samples), n_features, max(each.nats for each in best.estimates))
         notes += [_MIXTURE_NOTE] if best.estimates[0]._model == "mixture" else []
         return [
             replace(each, estimator=self._name)._noting(*notes, *[CEILING_NOTE] * has_kind(own.notes, "ceiling"))

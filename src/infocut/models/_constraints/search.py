@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 from scipy.spatial import KDTree
-from scipy.special import rel_entr
+from scipy.special import betaln, rel_entr
 
 from infocut.data import FEW_LEVELS, Array, Floats, Ints, Samples, distinct_rows, head, subset
 from infocut.models._scale import Scale
@@ -75,7 +75,10 @@ def _find_checks(
 
 
 def _confirmed(checks: Array, bits: Array, n_sought: int) -> tuple[Array, Array, Floats]:
-    """The checks that mostly hold in fresh samples, as independent sites would not; their parities; their failures."""
+    """The checks that mostly hold, as independent sites would not; their parities; and their failures.
+
+    The evidence is that of the fresh samples, or that of all less the log of the number of checks of that length.
+    """
     from infocut.models._constraints.elimination import product
 
     sums = product(checks, bits)
@@ -85,8 +88,11 @@ def _confirmed(checks: Array, bits: Array, n_sought: int) -> tuple[Array, Array,
     fresh = sums[:, n_sought:].mean(axis=1)
     biases = np.array([np.prod(own) for own in map((1 - 2 * bits.mean(axis=1)).compress, checks)])
     by_chance = (1 - np.where(parities, -biases, biases)) / 2
-    evidence = (bits.shape[1] - n_sought) * (rel_entr(fresh, by_chance) + rel_entr(1 - fresh, 1 - by_chance))
-    is_kept = (np.maximum(fresh, failures) < np.minimum(_MOST_FAILURES, by_chance / 2)) & (evidence > _LEAST_EVIDENCE)
+    on_fresh, on_all = (rel_entr(own, by_chance) + rel_entr(1 - own, 1 - by_chance) for own in (fresh, failures))
+    log_choices = -betaln(len(bits) + 1 - checks.sum(axis=1, dtype=int), 1 + checks.sum(axis=1, dtype=int))
+    evidence = np.maximum((bits.shape[1] - n_sought) * on_fresh, bits.shape[1] * on_all - log_choices)
+    is_kept = (failures < np.minimum(_MOST_FAILURES, by_chance / 2)) & (fresh < 2 * _MOST_FAILURES)
+    is_kept &= evidence > _LEAST_EVIDENCE
     return checks[is_kept], parities[is_kept], failures[is_kept]
 
 
