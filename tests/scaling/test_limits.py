@@ -5,7 +5,7 @@ import pytest
 from scipy.signal import lfilter
 
 import infocut
-from benchmarks.quantum import Code, cluster_state
+from benchmarks.quantum import Code, cluster_state, parity_bits
 from infocut import fields
 
 
@@ -43,9 +43,11 @@ def test_a_few_hundred_shots_are_trusted_within_wide_limits():
 
 
 def test_finding_nothing_in_few_samples_leaves_room_for_what_could_hide():
-    curve = infocut.scan(fields.preset("non-monotone", (8, 8)).stream(300), sizes=[5], effort="quick")
-    assert curve.nats < curve.exact_nats / 2
-    assert holds(curve, curve.exact_nats)
+    bits, truth = parity_bits(300, 64, noise=0.25)
+    curve = infocut.scan(bits, sizes=[32], effort="quick")
+    assert curve.law.name == "none"
+    assert holds(curve, truth)
+    assert not infocut.scan(bits, sizes=[32], estimator="chain").reliable.any()
 
 
 @pytest.mark.parametrize("n_samples", [60, 3000])
