@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import infocut
 from benchmarks.quantum import FermionChain
 from infocut import cuts, fields
-from infocut.scaling._law import judge
+from infocut.scaling._judge import judge
 
 
 def law_of(field, family="auto", n_samples=30_000):
@@ -51,6 +51,14 @@ def test_uniform_fields_never_read_as_boundary(shape, make_cuts):
         names |= {judge_exact(family, nats, error).name for error in (0.001, 0.02)}
     assert "boundary" not in names
     assert "logarithmic" in names
+
+
+@pytest.mark.parametrize("error", [0.001, 0.01])
+def test_one_strong_factor_gives_a_logarithm_of_the_side(error):
+    family = cuts.squares((28, 28))
+    law, fit = fit_exact(family, fields.preset("uniform-strong").curve(family), error)
+    assert law.name == "logarithmic"
+    assert fit["logarithm"].value == pytest.approx(1, abs=0.03)
 
 
 def test_exponents():

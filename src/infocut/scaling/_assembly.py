@@ -12,7 +12,7 @@ from infocut.scaling._bonds import assured_nats, bond_bounds
 from infocut.scaling._checks import SampleChecks
 from infocut.scaling._curve import Overlay, ScalingCurve, name_apart, prefixed
 from infocut.scaling._inputs import spell_sizes
-from infocut.scaling._law import judge
+from infocut.scaling._judge import judge
 from infocut.scaling._measure import Measured
 from infocut.scaling._terms import TermFit
 

@@ -38,6 +38,8 @@ class Points:
     # Rows, columns and prefixes sweep across the grid, and their boundary soon stops growing.
     is_sweep: bool
     is_line: bool
+    # The volume goes as the size to this power.
+    power: int
     # That of the ripple that was taken out.
     period: float | None = None
 
@@ -61,6 +63,7 @@ class Points:
             depth=np.minimum(volumes, n_sites - volumes) / boundaries,
             is_sweep=cuts.kind in SWEEPS,
             is_line=len(long_axes(cuts.shape)) == 1,
+            power=len(long_axes(cuts.shape)) if cuts.kind == "squares" else 1,
         )
 
     def __getitem__(self, chosen: Bools) -> "Points":
