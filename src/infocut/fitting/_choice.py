@@ -32,7 +32,7 @@ _LOG_NEW_VALUE = math.log(1e-5)
 _BOUND_NOTE = remark("model-bound", "No band covers dependence that all the models miss, however long they train.")
 _QUICK_NOTE = warning(
     "quick",
-    "Quick fits can miss a hidden class or a parity altogether, and the band does not allow for that.",
+    "Quick fits can miss a hidden class or a subtle pattern altogether, and the band does not allow for that.",
     'Check with effort="standard".',
     "Check with --effort standard.",
 )

@@ -127,6 +127,8 @@ def _draw_logs(ax: Axes, sizes: Array, nats: Array, stderr: Array | None, xlabel
     if clear.any():
         ax.errorbar(sizes[clear], nats[clear], margin[clear], fmt="o", color=BLUE, markersize=3, linewidth=0.8)
         ax.set(xscale="log", yscale="log")
+        # Over less than a decade, the minor ticks' labels would run together.
+        ax.tick_params(axis="x", which="minor", labelbottom=False)
     else:
         ax.text(0.5, 0.5, "Nothing stands clear of 0", ha="center", transform=ax.transAxes)
         ax.set(xticks=[], yticks=[])
