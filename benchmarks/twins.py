@@ -162,6 +162,50 @@ def quadtree(n, seed, n_states=16, side=16):
     return _with_truth(16 * bands + generator.integers(16, size=bands.shape, dtype=np.uint8), truth)
 
 
+def snake(n, seed, n_states=24, side=16, tile=4):
+    """Sampled MNIST as a hidden Markov chain along a snake of tiles. Given its state, a tile's bits are independent."""
+    generator = np.random.default_rng(seed)
+    bits = mnist_bits()[:40_000, 6 : 6 + side, 6 : 6 + side].reshape(-1, side**2)
+    tiles = np.arange(side**2).reshape(side // tile, tile, -1, tile).swapaxes(1, 2).reshape(side // tile, -1, tile**2)
+    samples, chain = np.empty((n, side**2), np.uint8), []
+    before, drawn = np.zeros(len(bits), int), np.zeros(n, int)
+    for sites in (sites for i, line in enumerate(tiles) for sites in line[:: (-1) ** i]):
+        states = _clusters(bits[:, sites], n_states, seed)
+        chances = np.array([bits[states == k][:, sites].mean(axis=0) for k in range(n_states)]).clip(0.01, 0.99)
+        chain.append((sites, table := _table(before, states), chances))
+        before, drawn = states, _draw(table[drawn], generator)
+        samples[:, sites] = generator.random((n, len(sites))) < chances[drawn]
+
+    def log_marginal(rows, mask):
+        logs = np.zeros((len(rows), 1))
+        for sites, table, chances in chain:
+            top = logs.max(axis=1, keepdims=True)
+            seen, own = rows[:, sites[mask[sites]]], chances[:, mask[sites]].T
+            logs = top + np.log(np.exp(logs - top) @ table) + seen @ np.log(own) + (1 - seen) @ np.log1p(-own)
+        return logsumexp(logs, axis=1)
+
+    return _with_truth(samples.reshape(-1, side, side), oracles()["exact_truth"](log_marginal, samples[:_N_TRUTH]))
+
+
+def warped_mixture(n, seed, n_classes=6, side=14):
+    """Fashion-MNIST at half size, as Gaussians seen through a curve. That hides them, and leaves the MI as it is."""
+    generator = np.random.default_rng(seed)
+    pixels = (
+        images("Fashion-MNIST").to_array().reshape(-1, side, 2, side, 2).mean(axis=(2, 4)).reshape(-1, side**2) / 255
+    )
+    classes = _clusters(pixels, n_classes, seed)
+    parts = (pixels[classes == k] for k in range(n_classes))
+    normals = [(own.mean(axis=0), np.cov(own.T) + 0.003 * np.eye(side**2)) for own in parts]
+    plain = generator.permutation(np.vstack([generator.multivariate_normal(*own, n) for own in normals]))[:n]
+
+    def log_marginal(rows, mask):
+        logs = [multivariate_normal(mean[mask], cov[mask][:, mask]).logpdf(rows[:, mask]) for mean, cov in normals]
+        return logsumexp(logs, axis=0) - np.log(n_classes)
+
+    truth = oracles()["exact_truth"](log_marginal, plain[:_N_TRUTH])
+    return _with_truth(np.exp(2 * plain).reshape(-1, side, side), truth)
+
+
 TWINS = {
     "Hidden tree of MNIST": hidden_tree,
     "Gaussian mixture of CIFAR-10": gaussian_mixture,
@@ -171,4 +215,6 @@ TWINS = {
     "8-bit Markov forest of Fashion-MNIST": markov_forest,
     "Switching rows of CIFAR-10": switching_rows,
     "8-bit quadtree of Fashion-MNIST": quadtree,
+    "Snake of MNIST": snake,
+    "Warped mixture of Fashion-MNIST": warped_mixture,
 }

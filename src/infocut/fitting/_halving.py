@@ -99,7 +99,8 @@ class SuccessiveHalving:
             source = self._check(fitter.trial, exact[0].name, effort) or exact[0]
         if pilot:
             twin = self._check(partial(fitter.on_twin, source), pilot.name, effort, "twin")
-        return ModelChoice.of(fitter, standings, Misfit.of(self.rounds[best.name], pilot, twin), self.notes, pilot)
+        misfit = Misfit.of(self.rounds[best.name], standings[1:], pilot, twin)
+        return ModelChoice.of(fitter, standings, misfit, self.notes, pilot)
 
     def _entrants(self) -> list[str]:
         fitter = self._fitter

@@ -12,9 +12,11 @@ from infocut.fitting._reading import UNSEEN_NATS, Reading
 from infocut.fitting._trial import Trial
 from infocut.runtime import Z_95
 
-# Tuned on twins of MNIST and CIFAR-10 with seeds of their own (benchmark twins reports on other seeds).
+# Tuned on twins of real images, most with seeds of their own (benchmark twins reports on other seeds).
 # An MI of I is off by at most this times the root of I times the excess.
 _ERROR_FACTOR = 0.11
+# Above the reading, it is this many times more where a rival has stopped at the same likelihood.
+_TIE_FACTOR = 1.5
 # What is still to come is at most so many times the last rise, and this share of the two hints at it counts.
 _MOST_RISES, _HINT_SHARE = 2.5, 0.7
 # The true excess is at most so many times what the tests show.
@@ -27,15 +29,18 @@ _CLEAR_ERRORS = 3
 class Misfit:
     """The model's `excess` NLL, and the share of its readings that it may have `missed`.
 
-    `unseen` is the dependence at one feature that is too faint for so many samples.
+    `unseen` is the dependence at one feature that is too faint for so many samples. `tie` runs from 0 to 1 as a model of
+    another kind comes level with the network. Both then lack something, such as hidden states, that no training will
+    bring, and what they lack crosses the cuts.
     """
 
     excess: float
     missed: float
     unseen: float = 0.0
+    tie: float = 0.0
 
     @classmethod
-    def of(cls, rounds: list[Trial], pilot: Trial | None, twin: Trial | None) -> "Misfit":
+    def of(cls, rounds: list[Trial], rivals: list[Trial], pilot: Trial | None, twin: Trial | None) -> "Misfit":
         """`rounds` are the model's own. `twin` repeats the `pilot` on samples whose MI is known.
 
         Two orders show their excess by how they differ. A model with exact marginals gets the test of Cox (1961): if
@@ -59,7 +64,9 @@ class Misfit:
             n_rises = max(excess / gain, CANDIDATES[best.name].is_exact)
             missed = max(missed, (best.nats - before.nats).sum() * min(n_rises, _MOST_RISES))
         unseen = UNSEEN_NATS / best.readings[0].estimate.n_samples
-        return cls(excess + unseen, _HINT_SHARE * max(float(missed), 0) / total, unseen)
+        lead = min((each.nll - best.nll for each in rivals if not each.has_failed), default=math.inf)
+        tie = 0.0 if CANDIDATES[best.name].is_exact else math.exp(-((lead / max(best.nats.max(), 0.1)) ** 2))
+        return cls(excess + unseen, _HINT_SHARE * max(float(missed), 0) / total, unseen, tie)
 
     def hidden(self, reading: Reading, n_features: int) -> float:
         """Where a model has found next to nothing, each of the lesser side's features may hide some MI."""
@@ -68,9 +75,10 @@ class Misfit:
 
     def errors(self, nats: float) -> tuple[float, float]:
         """How far below and above a reading the truth I may lie: the roots of |I - nats| = k sqrt(I)."""
-        k = _ERROR_FACTOR * math.sqrt(self.excess)
-        root = math.sqrt(k**2 + 4 * max(nats, 0))
-        return max(k * (root - k) / 2, self.unseen), k * (root + k) / 2
+        down = _ERROR_FACTOR * math.sqrt(self.excess)
+        up = down * (1 + _TIE_FACTOR * self.tie)
+        below, above = (k * (math.sqrt(k**2 + 4 * max(nats, 0)) + k) / 2 for k in (-down, up))
+        return max(-below, self.unseen), above
 
 
 def total_nats(trial: Trial) -> float:
