@@ -13,6 +13,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from infocut.data import Array, Floats, Samples, head
+from infocut.fitting._candidates import CANDIDATES
 from infocut.fitting._misfit import Misfit, total_nats
 from infocut.fitting._question import Question
 from infocut.fitting._reading import Reading, notes_on_samples, read
@@ -23,7 +24,7 @@ from infocut.runtime import Z_95, Estimate, InputError, Note, Record, failure, r
 _RIVAL_REACH = 0.1
 # A model that may miss the first share of the MI gets a warning, and the second is not trusted.
 _NOTABLE_SHARE, _GRAVE_SHARE = 0.1, 0.5
-_LEAST_NATS = 0.02
+_LEAST_NATS, _MOST_OVERFIT = 0.02, 0.15
 # A rough answer takes this share of the work, and is read on this many rows of each kind.
 _ROUGH_SHARE, _ROUGH_ROWS = 1 / 8, 4096
 # Other samples are unlike the first if the mean log-likelihood of so many differs by so many standard errors.
@@ -215,6 +216,8 @@ class ModelChoice:
             low = nats - math.hypot(below, pull.min())
             lost = Z_95 * reading.binning_stderr, self.misfit.hidden(reading, n_own)
             high = nats + math.hypot(above, pull.max(), missed + lower * nats, *lost)
+            overfit = 0 if CANDIDATES[self.best.name].is_exact else _overfit(estimate)
+            low, nats = low - overfit, nats - overfit
             if len(self.levels) and self.best.is_comparable:
                 entropy = min(reading.entropy, n_own * math.log(len(self.levels))) * (1 + 1e-9)
                 low, nats, high = (min(value, entropy) for value in (low, nats, high))
@@ -231,6 +234,14 @@ class ModelChoice:
             )
             estimates.append(limited._noting(*own, *notes))
         return estimates
+
+
+def _overfit(estimate: Estimate) -> float:
+    """What the midpoint is too high by. A network that is stopped early gains more on its training rows than it loses
+    on others, so the wider that gap, the nearer the truth lies to the held-out reading. A value near 0 stays as it is.
+    """
+    gap = max(estimate.details.get("training_nats", 0) - estimate.details.get("held_out_nats", 0), 0)
+    return min(gap / 2 * gap**2 / (gap**2 + estimate.nats**2 / 4 + 1e-300), _MOST_OVERFIT * max(estimate.nats, 0))
 
 
 def _pull(rival: Trial, best: Trial) -> Floats:

@@ -29,9 +29,9 @@ _CLEAR_ERRORS = 3
 class Misfit:
     """The model's `excess` NLL, and the share of its readings that it may have `missed`.
 
-    `unseen` is the dependence at one feature that is too faint for so many samples. `tie` runs from 0 to 1 as a model of
-    another kind comes level with the network. Both then lack something, such as hidden states, that no training will
-    bring, and what they lack crosses the cuts.
+    `unseen` is the dependence at one feature that is too faint for so many samples. `tie` runs from 0 to 1 as a model
+    of another kind comes level with the network. Both then lack something that no training will bring, such as hidden
+    states, and what they lack crosses the cuts.
     """
 
     excess: float
