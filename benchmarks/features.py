@@ -51,6 +51,8 @@ def speed():
             lambda peer=peer, data=data, options=options: peer(*data, n_jobs=2, **options),
             lambda data=data: infocut.rank_features(*data, n_jobs=2),
         )
+    seconds = timed(select_features, pixels, digits, k=50)[1]
+    row("Choose 50 of its pixels by `cmi`", "", "", f"{seconds:.0f}", "")
     try:
         from fast_select import mRMR
     except ImportError:
@@ -61,7 +63,7 @@ def speed():
         "Choose 50 of its pixels by mRMR",
         "fast-select",
         lambda: mRMR(50, backend="cpu").fit(pixels, digits),
-        lambda: select_features(pixels, digits, k=50, n_jobs=2),
+        lambda: select_features(pixels, digits, k=50, criterion="mrmr", n_jobs=2),
     )
 
 
@@ -72,6 +74,21 @@ def growth():
         infocut.rank_features(X[:100, :2], y[:100])
         seconds = min(timed(infocut.rank_features, X, y)[1] for _ in range(2))
         row("{:,} x {:,}".format(*shape), f"{seconds:.1f}", peak_megabytes(infocut.rank_features, X, y))
+
+
+def _redundant_and_interacting(rng):
+    causes, noise = rng.normal(size=(2000, 4)), rng.normal(size=(2000, 30))
+    total = causes.sum(axis=1)
+    yield (
+        "4 causes, 30 proxies of their sum",
+        np.c_[causes, total[:, None] + 2 * noise],
+        total + rng.normal(size=2000),
+        4,
+    )
+    copies = causes.repeat(8, axis=1) + 0.3 * rng.normal(size=(2000, 32))
+    yield "4 causes, 8 noisy copies of each", copies, causes @ [2, 1, 0.7, 0.5] + rng.normal(size=2000) > 0, 4
+    yield "XOR pair and a weak cause", noise, np.sign(noise[:, 0] * noise[:, 1]) + noise[:, 2] / 2 + causes[:, 0] > 0, 3
+    yield "Products of pairs", noise, noise[:, 0] * (1 + noise[:, 1]) + noise[:, 2] * noise[:, 3] + causes[:, 0] / 2, 4
 
 
 def _problems():
@@ -88,6 +105,7 @@ def _problems():
         8,
     )
     yield "`make_friedman1`", *datasets.make_friedman1(2000, 30, noise=1, random_state=0), 5
+    yield from _redundant_and_interacting(np.random.default_rng(11))
     for path in sorted((SHARED / "data" / "twenty").glob("*.npz")):
         table = np.load(path)["train"][:4000]
         target = np.abs(table.mean(axis=0) - 0.5).argmin()
@@ -116,8 +134,39 @@ def accuracy():
     table = np.array(table)
     shortfalls = (table.max(axis=1, keepdims=True) - table).mean(axis=0)
     row("Mean shortfall from the best", "", *("{:.3f} / {:.3f}".format(*each) for each in shortfalls))
-    n_level = (table > table[:, 1:2] - 0.002).sum(axis=0)
-    row(f"Within 0.002 of mrmr or above, of {len(table)}", "", *("{} / {}".format(*each) for each in n_level))
+    n_level = (table > table.max(axis=1, keepdims=True) - 0.005).sum(axis=0)
+    row(f"Within 0.005 of the best, of {len(table)}", "", *("{} / {}".format(*each) for each in n_level))
+
+
+def stopping(n_seeds=10, n_null_seeds=100):
+    """What `k="auto"` keeps."""
+
+    def proxies(rng, noise):
+        z = rng.normal(size=(4000, 2))
+        return np.c_[z, z.sum(axis=1)[:, None] + noise * rng.normal(size=(4000, 60))], z.sum(axis=1) + rng.normal(
+            size=4000
+        ) / 2
+
+    def xor(rng, n_columns):
+        X = rng.normal(size=(3000, n_columns))
+        return X, (X[:, 0] * X[:, 1] > 0) ^ (rng.random(3000) < 0.1)
+
+    def noise(rng, n_columns):
+        return rng.normal(size=(3000, n_columns)), rng.normal(size=3000)
+
+    header("Table", "Seeds", "Both causes kept", "Any other kept", "Most others", "Seconds")
+    for name, make, size, count in (
+        ("2 causes, 60 proxies with noise 1.5", proxies, 1.5, n_seeds),
+        ("2 causes, 60 proxies with noise 0.5", proxies, 0.5, n_seeds),
+        ("XOR pair among 100 columns", xor, 100, n_seeds),
+        ("XOR pair among 2,000 columns", xor, 2000, 2),
+        ("100 columns of noise", noise, 100, n_null_seeds),
+    ):
+        runs = [timed(select_features, *make(np.random.default_rng(500 + seed), size)) for seed in range(count)]
+        causes = set() if make is noise else {0, 1}
+        others = [len(set(each.columns) - causes) for each, _ in runs]
+        n_whole = sum(causes <= set(each.columns) for each, _ in runs) if causes else ""
+        row(name, count, n_whole, np.count_nonzero(others), max(others), f"{np.median([own for _, own in runs]):.1f}")
 
 
 _FIRST_CALL = """

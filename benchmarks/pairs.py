@@ -95,3 +95,24 @@ def wide():
         estimate, seconds = timed(infocut.mutual_information, x, y)
         value = f"{estimate.nats:z.4f} ± {estimate.stderr:.4f}"
         row(x_name, y_name, f"{len(x):,}", value, estimate.estimator, f"{seconds:.1f}")
+
+
+def embeddings(rng, n_rows, width, nats, n_shared=16):
+    """Two normal vectors with equally correlated directions, each side rotated."""
+    x, y = rng.normal(size=(2, n_rows, width))
+    correlation = np.sqrt(-np.expm1(-2 * nats / n_shared))
+    y[:, :n_shared] = correlation * x[:, :n_shared] + np.sqrt(1 - correlation**2) * y[:, :n_shared]
+    return [side @ np.linalg.qr(rng.normal(size=(width, width)))[0] for side in (x, y)]
+
+
+def gaussian_embeddings():
+    header("Rows", "Dimensions a side", "Sharing 8 nats", "Independent", "Seconds")
+    rng = np.random.default_rng(1)
+    for shape in ((1500, 128), (1500, 384), (10_000, 768)):
+        runs = [timed(infocut.mutual_information, *embeddings(rng, *shape, nats)) for nats in (8, 0)]
+        row(
+            f"{shape[0]:,}",
+            shape[1],
+            *(f"{each.nats:z.2f} ± {each.stderr:.2f}" for each, _ in runs),
+            f"{runs[0][1]:.0f}",
+        )

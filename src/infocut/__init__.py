@@ -9,6 +9,7 @@ __all__ = [
     "Estimate",
     "IndependenceTest",
     "InputError",
+    "LagGraph",
     "ScalingCurve",
     "TransferEntropy",
     "compare",
@@ -21,6 +22,7 @@ __all__ = [
     "fit_density",
     "independence_test",
     "io",
+    "lag_graph",
     "load",
     "losses",
     "models",
@@ -50,7 +52,7 @@ if TYPE_CHECKING:
     from infocut.networks import design
     from infocut.runtime import VERSION, Estimate, InputError
     from infocut.scaling import Density, ScalingCurve, compare, fit_density, scan, scan_sequence
-    from infocut.selection import rank_features
+    from infocut.selection import LagGraph, lag_graph, rank_features
 
     __version__ = VERSION
 else:

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import infocut
@@ -21,21 +22,58 @@ def search(run, frame, *flags):
     return infocut.load("out.json"), out
 
 
+def only_link(graph):
+    (link,) = (each for each in graph.tested if each.qvalue < 0.001 and each.source != each.target)
+    return link.lag, link.n_samples
+
+
 def test_both_directions_and_a_report(run, frame, tmp_path):
     result, out = search(run, frame.assign(row=range(300)), "--report", "r.html", "--csv", "o.csv")
-    assert "<b>rain leads river most, at lag 2" in out
-    assert (result.qvalues[:, 0] <= 0.05).tolist() == [True, False]
-    assert pd.read_csv("o.csv")[["source", "lag"]].values.tolist() == [[name, lag] for name in frame for lag in (1, 2)]
+    assert "river is driven by <b>rain at lag 2" in out
+    assert {(link.source, link.target) for link in result.tested} >= {("river", "<b>rain"), ("<b>rain", "river")}
+    assert pd.read_csv("o.csv")[["source", "target", "lag"]].values.tolist() == [["<b>rain", "river", 2]]
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
-    assert ("<b>" in page, "&lt;b&gt;rain leads" in page, "data:image/svg" in page) == (False, True, True)
+    assert ("<b>" in page, "driven by &lt;b&gt;rain" in page, "data:image/svg" in page) == (False, True, True)
 
 
-@pytest.mark.parametrize(("step", "more"), [("D", []), ("MS", []), ("B", ["working-days"])])
-def test_unsorted_and_missing_times(run, frame, step, more):
-    rough = frame.assign(day=pd.date_range("1960-01-01", periods=300, freq=step)).drop([100, 101, 200])
+def test_only_direct_causes_drive_the_target(run):
+    a, b, c, y = np.random.default_rng(1).normal(size=(4, 1000))
+    b += np.roll(a, 1)
+    pd.DataFrame({"a": a, "b": b, "c": c + np.roll(a, 1), "y": y + np.roll(b, 1)}).to_csv("t.csv", index=False)
+    assert "y is driven by b at lag 1\n" in run("lags", "t.csv", "-t", "y")[1]
+    assert run("lags", "t.csv", "-o", "all.json")[0] == 0
+    assert sorted(infocut.load("all.json").links) == [("a", "b", 1), ("a", "c", 1), ("b", "y", 1)]
+    assert run("lags", "t.csv", "--given", "a", "-o", "given.json")[0] == 0
+    assert infocut.load("given.json").links == (("b", "y", 1),)
+
+
+@pytest.mark.parametrize(
+    ("step", "zone", "more"),
+    [
+        ("D", None, []),
+        ("MS", None, []),
+        ("B", None, ["working-days"]),
+        ("B", "Asia/Tokyo", ["working-days"]),
+        ("B", "Europe/London", ["working-days"]),
+    ],
+)
+def test_unsorted_and_missing_times(run, frame, step, zone, more):
+    rough = frame.assign(day=pd.date_range("1990-01-01", periods=300, freq=step, tz=zone)).drop([100, 101, 200])
     result, _ = search(run, rough.sample(frac=1, random_state=0))
     assert [note.kind for note in result.notes if "day" in note.columns] == ["unsorted", "missing-times", *more]
-    assert (result.to_target[0].best_lag, result.to_target[0].n_samples) == (2, 298 - 4 - 3)
+    assert only_link(result) == (2, 298 - 4 - 2)
+
+
+@pytest.mark.parametrize("spelling", ["{0}Q{1}", "{0}-q{1}", "Q{1} {0}"])
+def test_quarters_are_times(run, frame, spelling):
+    quarters = frame.assign(quarter=[spelling.format(1950 + i // 4, 1 + i % 4) for i in range(300)])
+    assert only_link(search(run, quarters.sample(frac=1, random_state=0))[0]) == (2, 298)
+
+
+def test_an_infinite_cell_is_a_gap(run, frame):
+    frame.iloc[40, 0] = np.inf
+    result, _ = search(run, frame)
+    assert (only_link(result), [note.kind for note in result.notes]) == ((2, 297), ["infinite"])
 
 
 def test_times_that_repeat_need_a_group(run, frame):
@@ -43,8 +81,43 @@ def test_times_that_repeat_need_a_group(run, frame):
     panel.to_csv("t.csv", index=False)
     status, _, err = run("lags", "t.csv", "-t", "river", "--time", "step")
     assert (status, "--group" in err) == (2, True)
-    result, _ = search(run, panel, "--time", "step", "--group", "site")
-    assert (result.to_target[0].best_lag, result.to_target[0].n_samples) == (2, 294)
+    assert only_link(search(run, panel, "--time", "step", "--group", "site")[0]) == (2, 294)
+
+
+@pytest.mark.parametrize("name", ["^a.*$", "*"])
+@pytest.mark.parametrize("kind", ["number", "label", "date"])
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_name_is_never_a_pattern(run, frame, name, kind, suffix):
+    rain, path = frame.pop("<b>rain"), f"t.{suffix}"
+    cells = {
+        "number": rain.abs(),
+        "label": np.where(rain > 0, "wet", "dry"),
+        "date": pd.date_range("2000", periods=300),
+    }
+    table = frame.assign(**{name: cells[kind], "also": rain})
+    pl.DataFrame(table.to_dict("list")).write_parquet(path) if suffix == "parquet" else table.to_csv(path, index=False)
+    commands = [
+        ["rank", "-t", "river"],
+        ["select", "-t", name],
+        ["mi", name, "river"],
+        ["mi", "also", "river"],
+        ["lags"],
+    ]
+    commands += [["rank", "-t", "river", "--weight" if kind == "number" else "--group", name]]
+    for command, *rest in commands:
+        status, out, err = run(command, path, *rest)
+        assert status == 0, err
+        assert name in out + err or "also" in rest
+
+
+def test_whole_rows_decide_what_mi_takes_for_copies(run):
+    rng = np.random.default_rng(0)
+    plans = pd.DataFrame(rng.normal(size=(400, 2)), columns=["rate", "fee"]).iloc[np.arange(2400) % 400]
+    plans.assign(id=range(2400), income=rng.normal(size=2400)).to_csv("loans.csv", index=False)
+    plans.assign(id=range(2400), income=plans["rate"] ** 2).to_csv("copies.csv", index=False)
+    loans, copies = (json.loads(run("mi", each, "rate", "fee", "--json")[1]) for each in ("loans.csv", "copies.csv"))
+    assert (loans["nats"], copies["nats"]) == pytest.approx((np.log(400), 0), abs=0.08)
+    assert ("--group" in loans["notes"][0], copies["n_samples"]) == (True, 400)
 
 
 @pytest.mark.parametrize(

@@ -96,7 +96,8 @@ def test_discrete_overrules_the_guess(rng):
     other = rng.permutation(100)[codes]
     assert mutual_information(codes, other, discrete=True).nats == pytest.approx(np.log(100), abs=0.05)
     assert mutual_information(codes, other, discrete={"x": True, "y": [True]}).estimator == "counts"
-    assert any("discrete=True" in note for note in mutual_information(codes, other).notes)
+    mostly = np.where(rng.random(2000) < 0.5, other, rng.permutation(other))
+    assert any("discrete=True" in note for note in mutual_information(codes, mostly).notes)
 
 
 def test_an_estimator_of_ones_own_gets_complete_rows():
@@ -191,7 +192,12 @@ def test_pvalue_is_the_same_for_any_jobs_and_row_order(rng):
 
 @pytest.mark.parametrize(
     "options",
-    [{"method": "bootstrap"}, {"block_size": 5}, {"method": "shift", "groups": np.arange(1000)}, {"n_resamples": 0}],
+    [
+        {"method": "bootstrap"},
+        {"block_size": 5},
+        {"method": "shift", "groups": np.arange(1000) // 2},
+        {"n_resamples": 0},
+    ],
 )
 def test_wrong_test_options(pair, options):
     with pytest.raises(InputError):

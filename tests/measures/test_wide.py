@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 
+from benchmarks.pairs import embeddings
 from infocut import cuts, fields, independence_test, mutual_information
 
 
@@ -86,3 +87,31 @@ def test_a_parity_that_no_predictor_sees(rng):
     bits = rng.integers(2, size=(20_000, 16))
     bits[:, -1] = bits[:, :-1].sum(axis=1) % 2
     assert mutual_information(bits[:, :8], bits[:, 8:]).nats == pytest.approx(math.log(2), rel=0.05)
+
+
+@pytest.mark.parametrize(("n_rows", "width", "nats"), [(900, 64, 8), (900, 200, 8), (900, 200, 0)])
+@pytest.mark.parametrize("is_unit", [False, True])
+def test_gaussian_embeddings(rng, n_rows, width, nats, is_unit):
+    pair = embeddings(rng, n_rows, width, nats)
+    result = mutual_information(*(each / np.linalg.norm(each, axis=1)[:, None] ** is_unit for each in pair))
+    assert (result.nats, result.reliable) == (pytest.approx(nats, rel=0.15, abs=3 * result.stderr), True)
+
+
+def test_many_classes_are_not_taken_for_a_gaussian(rng):
+    label = rng.integers(40, size=900)
+    x, y = rng.normal(size=(2, 40, 80))[:, label] + rng.normal(size=(2, 900, 80))
+    assert mutual_information(x, y, estimator="gaussian").nats > 7
+    assert 3 < mutual_information(x, y).nats < math.log(40) + 0.1
+
+
+@pytest.mark.parametrize("width", [20, 120])
+def test_a_value_at_the_predictors_ceiling_is_no_estimate(rng, width):
+    x = rng.normal(size=(1500, width))
+    result = mutual_information(x, np.exp((x.sum(axis=1) + 0.001 * rng.normal(size=1500)) / width**0.5))
+    assert (result.reliable, result.notes[0].kind, result.nats > 2) == (False, "lower-bound", True)
+
+
+def test_a_gaussian_has_no_ceiling(rng):
+    x = rng.normal(size=(1500, 120))
+    result = mutual_information(x, x.sum(axis=1) + 0.001 * rng.normal(size=1500))
+    assert (result.nats, result.reliable) == (pytest.approx(math.log(120e6) / 2, abs=0.1), True)

@@ -36,7 +36,7 @@ def test_each_step_is_the_best_by_the_definition(rng, criterion):
             relevance[j] - redundancy if criterion == "mrmr" else relevance[j] / max(redundancy, 0.05 * max(relevance))
         )
 
-    result = select_features(X, y, k=4, criterion=criterion)
+    result = select_features(X, y, k=4, criterion=criterion, missing="drop")
     assert result.columns[0] == np.argmax(relevance)
     assert result.relevance_nats == pytest.approx(np.take(relevance, result.columns), abs=1e-4)
     for step in range(1, 4):
@@ -59,7 +59,7 @@ def test_the_other_half_of_xor_comes_next(rng, criterion):
     assert (result.scores[1], result.redundancy_nats[1]) == pytest.approx((np.log(2), -np.log(2)), abs=0.01)
 
 
-@pytest.mark.parametrize("criterion", CRITERIA)
+@pytest.mark.parametrize("criterion", ["cmi", *CRITERIA])
 def test_auto_stops_at_copies_noise_and_ids(rng, criterion):
     a, b, c = rng.normal(size=(3, 3000))
     X = pd.DataFrame({"a": a, "copy of a": np.exp(a), "b": b, "c": np.where(c > 0, "u", "v"), "id": np.arange(3000)})

@@ -48,7 +48,7 @@ def by_name(ranking, values=None):
 def test_every_score_is_that_of_mutual_information(table, as_classes):
     X, y = table
     y = np.digitize(y, [-0.5, 0.5]) if as_classes else y
-    ranking = rank_features(X, y)
+    ranking = rank_features(X, y, missing="drop")
     for name, nats, stderr, n_samples in zip(
         ranking.names, ranking.nats, ranking.stderr, ranking.n_samples, strict=True
     ):
@@ -173,7 +173,7 @@ def test_scikit_learns_values_on_plain_data(rng):
 
 def test_matrix(rng):
     a, b = rng.integers(4, size=(2, 4000))
-    matrix = mutual_information_matrix(np.c_[a, b, a // 2, np.where(b > 0, a, np.nan)])
+    matrix = mutual_information_matrix(np.c_[a, b, a // 2, np.where(b > 0, a, np.nan)], missing="drop")
     expected = np.log(2) * np.array([[2, 0, 1, 2], [0, 2, 0, 0], [1, 0, 1, 1], [2, 0, 1, 2]])
     assert matrix.nats == pytest.approx(expected, abs=0.01)
     assert matrix.plot().images[0].get_array()[0, 2] == matrix.to_frame()["nats"][1]

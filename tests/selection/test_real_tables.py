@@ -43,7 +43,7 @@ def test_flags(rng):
             "town_code": np.array([3, 0, 4, 1, 2])[town],
         }
     )
-    ranking = rank_features(frame, y)
+    ranking = rank_features(frame, y, missing="drop")
     assert flags(ranking) == {
         "outcome": "gives target away",
         "size_log": "copy",
@@ -55,13 +55,13 @@ def test_flags(rng):
     assert ranking.shares[ranking.names.index("size")] * entropy(y).nats == pytest.approx(
         ranking.nats[ranking.names.index("size")], rel=0.01
     )
-    kept = rank_features(frame, y, missing="keep", pvalues=True)
+    kept = rank_features(frame, y, pvalues=True)
     nats = dict(zip(kept.names, kept.nats, strict=True))
     assert (nats["prize"], nats["pool"]) == pytest.approx((entropy(y).nats, 0), abs=0.01)
     assert nats["asked"] == pytest.approx(mutual_information(frame["asked"], y, missing="keep").nats, abs=0.02)
     assert (set(kept.n_samples), kept.qvalues[kept.names.index("prize")] < 1e-9) == ({1000}, True)
     rest = frame[["noise", "prize"]]
-    assert (select_features(rest, y).names, select_features(rest, y, missing="keep").names) == ((), ("prize",))
+    assert (select_features(rest, y, missing="drop").names, select_features(rest, y).names) == ((), ("prize",))
 
 
 def test_a_band_of_the_target(rng):
@@ -110,8 +110,12 @@ def test_groups_and_weights_are_routed(grouped):
         model = make_pipeline(selector, Ridge().set_fit_request(sample_weight=False))
         scoring = get_scorer("r2").set_score_request(sample_weight=True)
         given = {"groups": GROUPS, "sample_weight": np.linspace(0.5, 1, 600)}
-        fits = cross_validate(model, *grouped, cv=GroupKFold(2), scoring=scoring, params=given, return_estimator=True)
-    assert [fit[0].get_support(indices=True).tolist() for fit in fits["estimator"]] == [[0], [0]]
+        fits = cross_validate(
+            model, *grouped, cv=GroupKFold(2), scoring=scoring, params=given, return_estimator=True, return_indices=True
+        )
+    for fit, rows in zip(fits["estimator"], fits["indices"]["train"], strict=True):
+        X, y, groups, weights = (each[rows] for each in (*grouped, *given.values()))
+        assert fit[0].selection_ == MRMRSelector("auto").fit(X, y, groups=groups, sample_weight=weights).selection_
 
 
 @pytest.mark.parametrize("kind", [MISelector, MRMRSelector])

@@ -13,7 +13,7 @@ from infocut.cli._networks import is_plain_table
 from infocut.cli._output import say_notes, together
 from infocut.cli._rows import check_rows_output, rows_options, write_rows
 from infocut.data.arrays import allowing_gaps
-from infocut.io import Table, load, read_table
+from infocut.io import Table, load, read_table, unnamed
 from infocut.runtime import MAX_VALUES_IN_MEMORY, InputError
 
 _model_and_data = together(
@@ -71,7 +71,7 @@ def fill(model: str, data: tuple[str, ...], how: str, **options: Any) -> None:
     filled = machine.fill(samples, how=how, rng=options["seed"])
     if table is not None:
         names = dict(zip(filled.columns, table.frame.columns, strict=True))
-        gaps = {name: samples[name].is_null() for name in names if samples[name].has_nulls()}
+        gaps = {name: unnamed(samples[name]).is_null() for name in names if samples[name].has_nulls()}
         filled = table.filled({names[name]: filled[name].filter(own) for name, own in gaps.items()})
         say_notes(table.notes)
     write_rows(filled, options["output"], options["as_json"], table.separator if table else None)

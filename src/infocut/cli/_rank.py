@@ -52,7 +52,7 @@ def rank(path: str, **options: Any) -> None:
     n_compared = _MATRIX_IN_REPORT * bool(options["report"]) if options["matrix"] is None else options["matrix"]
     if len(best := list(ranking.names[:n_compared])) > 1:
         declared = {name: False for name in best if name in arguments["discrete"]}
-        matrix = mutual_information_matrix(features[best], discrete=declared)
+        matrix = mutual_information_matrix(features[best], discrete=declared, missing=ranking.settings["missing"])
         if options["group"] or options["weight"]:
             matrix = replace(matrix, notes=(*matrix.notes, remark("plain-rows", "It allows for no groups or weights.")))
         ranking = replace(ranking, matrix=matrix)

@@ -9,6 +9,7 @@ import numpy as np
 
 from infocut.cli._options import OUTPUT_FILE, require_writable
 from infocut.cli._output import together
+from infocut.io import unnamed
 from infocut.report import csv_text
 from infocut.runtime import STANDARD_OUTPUT, InputError, printable, whole_file, write_whole
 
@@ -67,7 +68,8 @@ def _as_csv(rows: Any, separator: str | None) -> str:
     import polars as pl
 
     frame = _as_frame(rows)
-    days = [own.dt.date() for own in frame if own.dtype == pl.Datetime and (own.dt.truncate("1d") == own).all()]
+    times = {own.name: unnamed(own) for own in frame if own.dtype == pl.Datetime}
+    days = [own.dt.date().alias(name) for name, own in times.items() if (own.dt.truncate("1d") == own).all()]
     return csv_text(frame.columns, frame.with_columns(days).iter_rows(), separator or ",")
 
 

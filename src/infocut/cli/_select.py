@@ -18,8 +18,8 @@ from infocut.selection import CRITERIA, select_features
 @click.option(
     "--criterion",
     type=click.Choice(CRITERIA, case_sensitive=False),
-    default="mrmr",
-    help="Default: mrmr. cmim does slightly better on average.",
+    default="cmi",
+    help="Default: cmi, what a column adds to all those chosen. The others are quicker on large tables.",
 )
 @click.option("--include", multiple=True, metavar="COLUMN", help="Take a column first. Repeatable.")
 @_tables.row_options

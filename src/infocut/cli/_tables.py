@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from infocut.cli._output import inform, together
-from infocut.io import Table, read_table
+from infocut.io import Table, read_table, unnamed
 from infocut.runtime import MAX_JOBS, InputError, first_few
 
 T = TypeVar("T")
@@ -37,7 +37,11 @@ target_option = click.option(
 row_options = together(
     click.option("--group", metavar="COLUMN", help="Rows with the same value here, such as a patient, are alike."),
     click.option("--weight", metavar="COLUMN", help="Each row's weight. Whole numbers count repeats."),
-    click.option("--keep-gaps", is_flag=True, help="Count a gap as a value, and drop no row for one."),
+    click.option(
+        "--keep-gaps/--drop-gaps",
+        default=None,
+        help="Count a gap as a value, as rank and select do by default, or drop its row, as mi does.",
+    ),
 )
 given_option = click.option("--given", multiple=True, metavar="COLUMN", help="Condition on a column. Repeatable.")
 seed_option = click.option("--seed", type=click.IntRange(min=0), default=0, help="For all that is random (default 0).")
@@ -55,7 +59,12 @@ def format_settings(options: dict[str, Any]) -> dict[str, Any]:
 def open_table(path: str, options: dict[str, Any], columns: Sequence[str] | None = None) -> Table:
     """Read the table, and say how each column was typed: on standard error if standard output is for JSON."""
     table = read_table(
-        path, types=_types(options), columns=columns, date_order=options["date_order"], **format_settings(options)
+        path,
+        types=_types(options),
+        columns=columns,
+        keep_cells=columns is not None,
+        date_order=options["date_order"],
+        **format_settings(options),
     )
     lines = [f"{table.source}: {table.frame.height:,} rows"]
     gaps = dict(zip(table.frame.columns, table.frame.null_count().row(0), strict=True))
@@ -79,11 +88,12 @@ def columns_named(table: Table, names: Sequence[str | None]) -> list[str]:
 def row_arguments(table: Table, options: dict[str, Any]) -> dict[str, Any]:
     """What `row_options` ask for."""
     groups, weights = (
-        table.frame[table.find(options[flag])] if options[flag] else None for flag in ("group", "weight")
+        unnamed(table.frame[table.find(options[flag])]) if options[flag] else None for flag in ("group", "weight")
     )
-    if weights is not None and (table.kinds[weights.name] != "number" or weights.null_count() or (weights < 0).any()):
-        raise InputError(f"The weights in {weights.name!r} must be numbers, with none missing or negative.")
-    return {"groups": groups, "weights": weights, "missing": "keep" if options["keep_gaps"] else "drop"}
+    if weights is not None and (not weights.dtype.is_numeric() or weights.null_count() or (weights < 0).any()):
+        raise InputError(f"The weights in {options['weight']!r} must be numbers, with none missing or negative.")
+    gaps = {} if options["keep_gaps"] is None else {"missing": "keep" if options["keep_gaps"] else "drop"}
+    return {"groups": groups, "weights": weights, **gaps}
 
 
 def split_target(table: Table, options: dict[str, Any]) -> tuple[Any, Any, dict[str, Any]]:

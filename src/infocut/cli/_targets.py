@@ -9,7 +9,7 @@ import numpy as np
 from infocut import networks
 from infocut.data import has_few_levels
 from infocut.data.arrays import allowing_gaps
-from infocut.io import Table, format_of
+from infocut.io import Table, format_of, unnamed
 from infocut.runtime import InputError, Note, remark
 
 
@@ -47,7 +47,7 @@ def _from_table(frame: Any, table: Table, wanted: str) -> tuple[Any, Any, list[N
     name = table.find(wanted)
     if table.kinds[name] == "date" or frame.width < 2:
         raise InputError(f"{table.source} needs a target of numbers or categories, and another column beside it.")
-    known, notes = frame.filter(frame[name].is_not_null()), []
+    known, notes = frame.filter(unnamed(frame[name]).is_not_null()), []
     if n_left_out := frame.height - known.height:
         notes.append(remark("no-target", f"{n_left_out:,} rows have no {name!r}, and were left out."))
     # Indexing takes names as they are, where polars' drop would read some as patterns.

@@ -12,6 +12,7 @@ from infocut.data.arrays import (
     spell_shape,
 )
 from infocut.data.columns import Column, Columns, transposed
+from infocut.data.copies import are_recurring, heavy_count, originals, repeated_rows
 from infocut.data.corpus import Corpus
 from infocut.data.discreteness import FEW_LEVELS, has_few_levels, is_discrete
 from infocut.data.documents import (
@@ -55,7 +56,6 @@ from infocut.data.sampling import (
 )
 from infocut.data.screening import (
     IF_CATEGORIES,
-    heavy_count,
     is_row_number,
     is_serial,
     persistence,
@@ -64,4 +64,5 @@ from infocut.data.screening import (
     shares_continuous_column,
 )
 from infocut.data.symmetries import SYMMETRIES, Symmetries
+from infocut.data.units import in_units, unit_exponents
 from infocut.data.variables import Variable, dense_ranks, distinct_rows, equal_count_bins, joint_codes, level_of, untied

@@ -62,7 +62,8 @@ class Columns:
     origin : the `Samples`, if that is what the data are
     """
 
-    def __init__(self, data: Any, name: str = "") -> None:
+    def __init__(self, data: Any, name: str = "", *, keeps_infinite: bool = False) -> None:
+        self._keeps_infinite = keeps_infinite
         self._owner, name = name and f" of {name}", name or "data"
         self.name, self.origin = name, data if isinstance(data, Samples) else None
         self.names = tuple(map(str, data.columns)) if hasattr(data, "columns") else ()
@@ -113,7 +114,7 @@ class Columns:
             columns = self._cells[:, part]
             columns = columns.T.toarray() if _is_sparse(columns) else transposed(columns)
         for j, cells in zip(block, columns, strict=True):
-            yield _read_column(cells, self.names[j] if self.names else f"x{j}", self.place(j))
+            yield _read_column(cells, self.names[j] if self.names else f"x{j}", self.place(j), self._keeps_infinite)
 
     def stacked(self) -> tuple[Variable, Bools]:
         """All columns as one variable, and its gaps, in the shape of its values."""
@@ -163,12 +164,12 @@ def _with_gaps(data: Any, name: str) -> Any:
 
 def _comparable(values: Array) -> Array:
     """Booleans as bytes, and integers too large for a float, such as IDs and nanosecond times, moved next to 0."""
-    if values.dtype.kind in "iu" and values.dtype.itemsize == 8 and values.max() > 2**53:
+    if values.dtype.kind in "iu" and values.dtype.itemsize == 8 and max(int(values.max()), -int(values.min())) > 2**53:
         return values - values.min(axis=0)
     return values.view(np.uint8) if values.dtype.kind == "b" else values
 
 
-def _read_column(data: Any, name: str, place: str) -> Column:
+def _read_column(data: Any, name: str, place: str, keeps_infinite: bool) -> Column:
     cells, dates = np.asarray(data), None
     gaps = np.asarray(data.isna()) if hasattr(data, "isna") else np.zeros(len(cells), bool)
     # NumPy has no type for labels, and is slow to spell its own.
@@ -182,7 +183,7 @@ def _read_column(data: Any, name: str, place: str) -> Column:
         gaps = gaps | [cell is None or type(cell).__name__ == "NAType" or cell != cell for cell in cells]
         if not is_label and all(isinstance(cell, Real | Decimal) for cell in cells[~gaps]):
             cells = np.where(gaps, 0, cells).astype(np.float64)
-        elif not is_label and all(isinstance(cell, date) for cell in cells[~gaps]):
+        elif not is_label and all(isinstance(cell, date) or hasattr(cell, "start_time") for cell in cells[~gaps]):
             dates = np.array([None if gap else _in_utc(cell) for cell, gap in zip(cells, gaps, strict=True)], "M8[us]")
             cells = (dates - np.datetime64(0, "us")) / np.timedelta64(1, "D")
         else:
@@ -193,7 +194,7 @@ def _read_column(data: Any, name: str, place: str) -> Column:
     if is_label or cells.dtype.kind not in NUMERIC_KINDS:
         return Column(name, np.unique(cells, return_inverse=True)[1], gaps, cells, is_label=True)
     if cells.dtype.kind == "f" and not np.isfinite(cells).all():
-        if (infinite := np.isinf(cells)).any():
+        if not keeps_infinite and (infinite := np.isinf(cells)).any():
             row = infinite.argmax()
             raise InputError(f"{place} holds an infinite value in row {row}. Replace it, or mark it missing with NaN.")
         gaps = gaps | np.isnan(cells)
@@ -201,4 +202,6 @@ def _read_column(data: Any, name: str, place: str) -> Column:
 
 
 def _in_utc(moment: Any) -> Any:
+    # A period, such as a quarter, counts from its start.
+    moment = getattr(moment, "start_time", moment)
     return moment.astimezone(UTC).replace(tzinfo=None) if getattr(moment, "tzinfo", None) else moment

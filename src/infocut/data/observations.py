@@ -10,7 +10,7 @@ import numpy as np
 from infocut.data.arrays import Bools, Floats, Ints
 from infocut.data.columns import Columns
 from infocut.data.gaps import notes_on_gaps, telling_gaps, with_gaps_as_values
-from infocut.data.sampling import MOST_REPEATED_ROWS, are_repeats, read_weights
+from infocut.data.sampling import MOST_REPEATED_ROWS, are_repeats, pair_share, read_weights
 from infocut.data.variables import Variable, dense_ranks
 from infocut.runtime import InputError, Note
 
@@ -25,6 +25,8 @@ class Observations:
     notes: tuple[Note, ...] = ()
     # Dense numbers. Only rows of different groups are independent.
     groups: Ints | None = None
+    # Whether rows that agree are known to be no copies, from other columns or from their groups.
+    has_distinct_rows: bool = False
 
     def __len__(self) -> int:
         return len(self.x.values)
@@ -72,7 +74,8 @@ class Observations:
     def _at(self, rows: Bools | Ints, variables: list[Variable], *notes: Note) -> "Observations":
         weights = None if self.weights is None else self.weights[rows]
         groups = None if self.groups is None else dense_ranks(self.groups[rows])
-        return Observations(variables[0], variables[1], variables[2], weights, (*self.notes, *notes), groups)
+        x, y, z = variables
+        return replace(self, x=x, y=y, z=z, weights=weights, notes=(*self.notes, *notes), groups=groups)
 
     def in_canonical_order(self, seed: int) -> "Observations":
         """Shuffle the rows by a hash of their ranks, so that random choices do not depend on their first order."""
@@ -115,6 +118,8 @@ def observe(
             raise InputError(f"{name} has no value in row {own.argmax()}. Fill it, or use missing='drop'.")
     x, y, z = (variables.get(name, variables["x"].without_columns()) for name in ("x", "y", "given"))
     observed = Observations(x, y, z, None if weights is None else read_weights(weights, n_rows), groups=groups)
+    if groups is not None and not pair_share(groups):
+        observed = replace(observed, groups=None, has_distinct_rows=True)
 
     is_missing = np.any(list(gaps.values()), axis=0)
     kept = ~is_missing if observed.weights is None else ~is_missing & (observed.weights > 0)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from infocut.data.arrays import Array, Floats, Ints, as_numeric
+from infocut.data.copies import filled_share
 from infocut.data.variables import dense_ranks
 from infocut.runtime import InputError, remark
 
@@ -42,8 +43,8 @@ def are_repeats(weights: Floats, columns: Iterable[Array]) -> bool:
 
 def _is_measured(column: Array) -> bool:
     first = column[:_ROWS_CHECKED]
-    first = first[np.isfinite(first)]
-    return bool((first % 1).any()) and len(np.unique(first)) > max(20, len(first) / 2)
+    values = np.unique(first[np.isfinite(first)])
+    return len(values) > max(20, np.isfinite(first).sum() / 2) and filled_share(values) < 0.5
 
 
 def as_relative(weights: Floats) -> Floats:

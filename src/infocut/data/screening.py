@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from infocut.data.arrays import Array
+from infocut.data.copies import RECURRING_NOTE, are_recurring, originals, repeated_rows
 from infocut.data.observations import Observations
-from infocut.data.variables import Variable, dense_ranks, joint_codes
+from infocut.data.variables import Variable, dense_ranks
 from infocut.runtime import Note, remark, warning
 
 _COLUMNS_CHECKED = 8
@@ -21,11 +22,6 @@ _SERIAL_NOTE = warning(
     "Use --test shift or --test block, or infocut lags, or name the groups with --group.",
 )
 IF_CATEGORIES = "If they are categories, pass discrete=True.", "If they are categories, give --type COLUMN=category."
-
-
-def heavy_count(n_samples: int) -> float:
-    """A value this common is a point mass: two such values would meet in a few rows by chance."""
-    return 2 * math.sqrt(n_samples)
 
 
 def screen(observed: Observations) -> Observations:
@@ -42,42 +38,15 @@ def is_serial(observed: Observations) -> bool:
 
 
 def _without_copies(observed: Observations) -> Observations:
-    """Rows are copies when they agree in a real-valued column that otherwise hardly ever repeats."""
-    n_samples = len(observed)
     if observed.weights is not None or observed.groups is not None or observed.n_columns < 2:
         return observed
-    measured = [
-        variable.values[:, j]
-        for variable in observed.variables
-        for j in np.flatnonzero(~variable.is_nominal)[:_COLUMNS_CHECKED]
-        if variable.values.dtype.kind == "f" and (variable.values[:_ROWS_CHECKED, j] % 1).any()
-    ]
-    n_distinct = max((len(np.unique(column)) for column in measured), default=0)
-    if not 20 < n_distinct < 0.99 * n_samples or _repeat_by_nature(measured):
+    numbers = (v.values[:, j] for v in observed.variables for j in np.flatnonzero(~v.is_nominal)[:_COLUMNS_CHECKED])
+    rows = repeated_rows(numbers, (column for variable in observed.variables for column in variable.values.T))
+    if rows is None:
         return observed
-    rows = joint_codes([variable.codes() for variable in observed.variables], n_samples)
-    _, first, counts = np.unique(rows, return_index=True, return_counts=True)
-    kept = counts[rows] >= heavy_count(n_samples)
-    kept[first] = True
-    n_copies = int((~kept).sum())
-    if n_copies < 0.01 * n_samples or len(first) - n_distinct > 0.1 * min(n_copies, n_distinct):
-        return observed
-    cause = f"Dropped {n_copies:,} of {n_samples:,} rows that repeat another row, as copies look like dependence."
-    return observed.subset(kept, warning("copies", cause, *IF_CATEGORIES))
-
-
-def _repeat_by_nature(measured: list[Array]) -> bool:
-    """Prices in even steps repeat by themselves, as does a default value. Only a second measurement shows copies."""
-    levels = [np.unique(column, return_inverse=True) for column in measured]
-    (values, ranks), *others = sorted(levels, key=lambda level: -len(level[0]))
-    if any(len(other) > 20 and abs(np.corrcoef(ranks, places)[0, 1]) < 0.99 for other, places in others):
-        return False
-    if np.count_nonzero(np.bincount(ranks) > 1) <= 3:
-        return True
-    # Ratios survive a smooth change of scale. Between random values, one in a hundred is this close to 1.
-    steps = np.log(np.diff(values.astype(np.float64)))
-    n_even = sum(np.count_nonzero(np.abs(steps[lag:] - steps[:-lag]) < 0.02) for lag in (1, 2))
-    return bool(n_even > 4 + 0.1 * len(steps))
+    if observed.has_distinct_rows or are_recurring(rows):
+        return replace(observed, notes=(*observed.notes, RECURRING_NOTE))
+    return observed.subset(*originals(rows))
 
 
 def rare_labels(variable: Variable) -> Iterator[Note]:

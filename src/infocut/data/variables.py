@@ -7,6 +7,7 @@ import numpy as np
 
 from infocut.data.arrays import Array, Bools, Floats, Ints
 from infocut.data.discreteness import is_discrete
+from infocut.data.units import in_units, unit_exponents
 from infocut.runtime import InputError
 
 _MOST_ONE_HOT_LEVELS = 1000
@@ -125,10 +126,11 @@ class Variable:
         return list(first_with.values())
 
     def as_numbers(self) -> Array:
-        """The values, with each nominal column spread over one indicator for each label."""
+        """The values in safe units, with each nominal column spread over one indicator for each label."""
+        values = in_units(self.values, unit_exponents(self.values))
         if not self.is_nominal.any():
-            return self.values
-        blocks: list[Floats] = [self.values[:, ~self.is_nominal].astype(np.float64)]
+            return values
+        blocks: list[Floats] = [values[:, ~self.is_nominal].astype(np.float64)]
         for j in np.flatnonzero(self.is_nominal):
             if self.n_distinct[j] > _MOST_ONE_HOT_LEVELS:
                 raise InputError(

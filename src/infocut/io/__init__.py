@@ -9,6 +9,6 @@ from infocut.io._results import load
 from infocut.io._sequences.reader import read_sequence
 from infocut.io._sequences.telling import format_of, holds_sequences, holds_text
 from infocut.io._table import read_table
-from infocut.io._tables.table import Table
+from infocut.io._tables.table import Table, unnamed
 
 __all__ = ["Documents", "Samples", "read_samples", "read_sequence", "read_table"]

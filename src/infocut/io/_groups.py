@@ -18,6 +18,7 @@ from infocut.io._options import SampleOptions
 from infocut.io._paths import input_paths
 from infocut.io._streams import require_holdable
 from infocut.io._table import read_table, table_samples
+from infocut.io._tables.table import unnamed
 from infocut.runtime import InputError, PathLike, remark
 
 Label = int | float | str
@@ -61,7 +62,7 @@ def read_groups(paths: PathLike | Sequence[PathLike], by: str, **arguments: Any)
 def _split_table(path: Path, by: str, options: Mapping[str, Any]) -> Iterator[tuple[Label, Samples]]:
     table = read_table(path, **{**options, "keep_cells": True})
     name = table.find(by)
-    column, stored = table.frame[name], (table.frame if table.cells is None else table.cells)[name]
+    column, stored = (unnamed(own[name]) for own in (table.frame, table.frame if table.cells is None else table.cells))
     if column.has_nulls():
         raise InputError(f"{path}: column {name!r} has no label in data row {column.is_null().arg_true()[0] + 1}.")
     if table.kinds[name] != "number":

@@ -13,7 +13,7 @@ def load(path: PathLike) -> Any:
     from infocut.measures import IndependenceTest, LagSearch, TransferEntropy
     from infocut.networks import Design, SupervisedTraining, Training, load_network
     from infocut.scaling import Comparison, ScalingCurve, load_density
-    from infocut.selection import MIMatrix, Ranking, Selection
+    from infocut.selection import LagGraph, MIMatrix, Ranking, Selection
     from infocut.study.results import Reproduction
 
     path = input_path(path)
@@ -25,4 +25,4 @@ def load(path: PathLike) -> Any:
     of_networks = (Design, Training, SupervisedTraining)
     of_pairs = (Estimate, IndependenceTest, TransferEntropy, LagSearch)
     of_scans = (ScalingCurve, Comparison, Reproduction)
-    return load_result(path, (*of_pairs, MIMatrix, Ranking, Selection, *of_scans, *of_networks))
+    return load_result(path, (*of_pairs, LagGraph, MIMatrix, Ranking, Selection, *of_scans, *of_networks))

@@ -22,7 +22,7 @@ from infocut.estimators import (
     too_many_dimensions,
 )
 from infocut.measures._residuals import without_condition
-from infocut.measures._vectors import by_density, suits_a_density
+from infocut.measures._vectors import by_density, by_directions, by_gaussian, suits_a_density
 from infocut.runtime import Estimate, failure, remark, warning
 
 # Tuned on the tasks of Czyz et al. (2023) (benchmark tasks).
@@ -57,16 +57,17 @@ class Auto(BuiltIn):
     def _measure(self, observed: Observations, seed: int) -> Estimate:
         if observed.weights is not None:
             return (Counts(bias_correction=True) if observed.is_discrete else Histogram())._measure(observed, seed)
-        if self.may_fit and suits_a_density(observed, seed):
-            return _between_vectors(observed, seed)
-        if is_wide(observed):
-            has_label = is_label(observed.x) or is_label(observed.y)
-            if has_label or observed.groups is not None or not len(observed) / 2 > observed.n_columns <= 2000:
-                return Predictor()._measure(observed, seed)
-        else:
-            observed = without_condition(observed, seed)
-            if observed.x.is_constant or observed.y.is_constant:
-                return self._result_for_constant(observed)._noting(_DETERMINED_NOTE)
+        may_fit = self.may_fit and suits_a_density(observed)
+        gaussian = by_gaussian(observed, seed) if may_fit or is_wide(observed) else None
+        if gaussian and is_wide(observed):
+            return _beside_predictor(gaussian, observed, seed, is_exact=True)
+        if is_wide(observed) or (may_fit and not gaussian):
+            found = (_by_density if may_fit else _by_predictor)(observed, seed)
+            gaussian = by_directions(observed, seed)
+            return _with_model_caveat(gaussian, observed) if gaussian and _exceeds(gaussian, found, 1) else found
+        observed = without_condition(observed, seed)
+        if observed.x.is_constant or observed.y.is_constant:
+            return self._result_for_constant(observed)._noting(_DETERMINED_NOTE)
         return _within_entropy(_CHOICES.get(self.choice or "", _chosen)(observed, seed), observed)
 
 
@@ -75,7 +76,15 @@ def is_wide(observed: Observations) -> bool:
     return observed.x.n_columns + observed.y.n_columns > min(_MOST_COLUMNS_TO_MODEL, max(20, len(observed) / 4))
 
 
-def _between_vectors(observed: Observations, seed: int) -> Estimate:
+def _by_predictor(observed: Observations, seed: int) -> Estimate:
+    """Beside a mixture, where there are rows enough for one and no label."""
+    has_label = is_label(observed.x) or is_label(observed.y)
+    if has_label or observed.groups is not None or not len(observed) / 2 > observed.n_columns <= 2000:
+        return Predictor()._measure(observed, seed)
+    return _chosen(observed, seed)
+
+
+def _by_density(observed: Observations, seed: int) -> Estimate:
     """The fit's value, unless a predictor's lower bound is above it, or it does not stand clear of 0.
 
     Where the predictor finds nothing, the fit gets less work, and none if the vectors are wide. Labels always get the
@@ -120,13 +129,17 @@ def _chosen(observed: Observations, seed: int) -> Estimate:
     return local._noting(warning("intricate", cause)) if local.nats > 2 * margin else local
 
 
-def _beside_predictor(fitted: Estimate, observed: Observations, seed: int) -> Estimate:
-    """A model's value stands if it is above the predictor's bound, and either about as precise or clearly higher."""
+def _beside_predictor(fitted: Estimate, observed: Observations, seed: int, *, is_exact: bool = False) -> Estimate:
+    """A model's value stands if it is above the predictor's bound, and either about as precise or clearly higher.
+
+    That of a model which `is_exact`, as far as its tests show, stands unless the bound is clearly higher.
+    """
     if len(observed) < Predictor()._least_samples(observed) or (observed.is_conditional and fitted.reliable):
         return _with_model_caveat(fitted, observed)
     bound = Predictor()._measure(observed, seed)
     is_precise = (fitted.stderr or 0) < 0.02 + 2 * (bound.stderr or 0)
-    if fitted.reliable and fitted.nats >= bound.nats and (is_precise or _exceeds(fitted, bound, 3)):
+    is_higher = fitted.nats >= bound.nats and (is_precise or _exceeds(fitted, bound, 3))
+    if fitted.reliable and (is_higher or (is_exact and not _exceeds(bound, fitted, 2))):
         return replace(_with_model_caveat(fitted, observed), details={**fitted.details, "bound_nats": bound.nats})
     return _with_model_caveat(bound, observed) if observed.is_conditional else bound
 
@@ -162,20 +175,20 @@ def _neighbours(observed: Observations, seed: int) -> Estimate:
 
 
 def _local(observed: Observations, seed: int) -> Estimate:
-    """Nearest neighbours, or counts where whole numbers turn out to hold more as labels."""
+    """Nearest neighbours, or counts where values that recur turn out to hold more as labels."""
     estimate = _neighbours(observed, seed)
     if observed.n_columns == 2 and all((v.n_distinct > 0.9 * len(observed)).all() for v in (observed.x, observed.y)):
         return _resolved(estimate, observed, seed)
-    repeats = all((variable.n_distinct <= len(observed) / 2).all() for variable in observed.variables)
-    if not repeats or any((variable.values % 1).any() for variable in observed.variables):
+    if any((variable.n_distinct > len(observed) / 2).any() for variable in observed.variables):
         return estimate
     as_labels = Counts(bias_correction=True)._measure(observed, seed)
-    if not _exceeds(as_labels, estimate, 3):
+    # Copied rows that could not be picked out would add as much again as chance gives, and under ln 2.
+    if not _exceeds(as_labels, estimate, 3) or as_labels.nats < min(2 * as_labels.details["chance_nats"], math.log(2)):
         return estimate
     # A column with a few rows to each value is a measurement, whatever its sparse table says.
     if as_labels.reliable or any((variable.n_distinct > len(observed) / 10).any() for variable in observed.variables):
         return as_labels if as_labels.reliable else estimate
-    cause = f"The whole numbers were taken as ordered. As labels they share {as_labels.nats:.3g} nats."
+    cause = f"The numbers were taken as ordered. As labels they share {as_labels.nats:.3g} nats."
     return estimate._noting(warning("maybe-labels", cause, *IF_CATEGORIES))
 
 
@@ -225,7 +238,7 @@ def _fitted(observed: Observations, seed: int) -> Estimate:
 def _with_model_caveat(fitted: Estimate, observed: Observations) -> Estimate:
     cause = f"In {observed.n_columns} dimensions, only what a model can follow is found. The true MI may be higher"
     if not observed.is_conditional:
-        return fitted._noting(warning("model-bound", f"{cause} by more than the standard error."))
+        return fitted._noting(warning("model-bound", f"{cause}, so take this as a lower bound."))
     cause += ", or lower: an effect of what is given that the model misses looks like MI."
     return fitted._noting((failure if _is_intricate(fitted) else warning)("model-bound", cause))
 

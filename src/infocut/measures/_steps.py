@@ -14,9 +14,10 @@ _TOLERANCE = 0.15
 def even_steps(times: Column, groups: Ints, longest_gap: int) -> tuple[Ints, list[Note]]:
     """The rows in order of group and time, with -1 for each missing step, up to `longest_gap` of them in a row."""
     if times.is_label:
-        raise InputError(f"{times.name!r} holds text, not times. If it holds dates, give --type {times.name}=date.")
+        raise InputError(f"{times.name!r} holds text, not times. Make it dates: for a file, --type {times.name}=date.")
     rows = np.flatnonzero(~times.gaps)
-    ticks = _working_days(times.cells, rows) if _skips_weekends(times.cells, rows) else times.values[rows]
+    working_days = None if times.cells is None else _working_days(times.cells[rows])
+    ticks = times.values[rows] if working_days is None else working_days
     order = np.lexsort([ticks, groups[rows]])
     rows, is_within = rows[order], np.diff(groups[rows[order]]) == 0
     steps = np.diff(ticks[order]).astype(np.float64)
@@ -25,7 +26,7 @@ def even_steps(times: Column, groups: Ints, longest_gap: int) -> tuple[Ints, lis
     if (is_repeat := is_within & (steps == 0)).any():
         raise InputError(
             f"{is_repeat.sum():,} rows repeat a time in {times.name!r}, such as row {rows[1:][is_repeat][0] + 1}. "
-            "If the table holds several series, name them with --group. Otherwise keep one row for each time."
+            "If the table holds several series, name their groups (--group). Otherwise keep one row for each time."
         )
     lengths = np.where(is_within, steps / _usual(steps[is_within]), 1)
     is_even = np.abs(lengths - np.maximum(np.rint(lengths), 1)) <= _TOLERANCE * np.sqrt(np.maximum(lengths, 1))
@@ -35,7 +36,7 @@ def even_steps(times: Column, groups: Ints, longest_gap: int) -> tuple[Ints, lis
     stepped = np.full(places[-1] + 1, -1)
     stepped[places] = rows
     is_sorted = (np.diff(rows)[is_within] > 0).all()
-    notes = _notes(times, bool(is_sorted), bool(is_regular), missing, _skips_weekends(times.cells, rows))
+    notes = _notes(times, bool(is_sorted), bool(is_regular), missing, working_days is not None)
     return stepped, [note.about(times.name) for note in notes]
 
 
@@ -44,17 +45,18 @@ def _usual(steps: Floats) -> float:
     return float(np.mean(steps[np.abs(steps / short - 1) <= _TOLERANCE]))
 
 
-def _skips_weekends(dates: Array | None, rows: Ints) -> bool:
-    if dates is None or len(rows) < 20:
-        return False
-    days = np.unique(dates[rows].astype("M8[D]"))
-    is_daily = np.median(np.diff(days).astype(np.int64)) == 1 if len(days) > 10 else False
-    return bool(is_daily and np.is_busday(days).all() and len(np.unique(dates[rows])) == len(days))
+def _working_days(dates: Array) -> Ints | None:
+    """Each row's count of them, if the dates are daily and leave out one or two days of every week.
 
-
-def _working_days(dates: Array | None, rows: Ints) -> Ints:
-    assert dates is not None
-    return np.busday_count(np.datetime64("1970-01-01"), dates[rows].astype("M8[D]"))
+    Which days those are does not matter, so neither does the time zone, nor summer time.
+    """
+    if len(moments := np.unique(dates)) < 20:
+        return None
+    days = np.rint((dates - moments[0]) / np.timedelta64(1, "D")).astype(np.int64)
+    is_worked = np.bincount(days % 7, minlength=7) > 0
+    if len(np.unique(days)) < len(moments) or is_worked.sum() not in (5, 6) or np.median(np.diff(np.unique(days))) != 1:
+        return None
+    return days // 7 * is_worked.sum() + np.cumsum(is_worked)[days % 7]
 
 
 def _notes(times: Column, is_sorted: bool, is_regular: bool, missing: Floats, skips_weekends: bool) -> Iterator[Note]:

@@ -160,7 +160,7 @@ def transfer_entropy(
     """
     chosen, seed = find_estimator(estimator, auto=Auto()), as_seed(rng)
     searched, history, n_resamples = (
-        _lags(lags),
+        searched_lags(lags),
         whole_number(history, "history"),
         whole_number(n_resamples, "n_resamples"),
     )
@@ -204,7 +204,7 @@ def _name(series: Any, role: str) -> str:
     return role if getattr(series, "name", None) in (None, "") else str(series.name)
 
 
-def _lags(lags: Any) -> Ints:
+def searched_lags(lags: Any) -> Ints:
     if isinstance(lags, str) or not (isinstance(lags, Integral) or np.iterable(lags)):
         raise InputError(f"lags must be a whole number or a list of them, not {lags!r}.")
     listed = range(1, whole_number(lags, "lags") + 1) if isinstance(lags, Integral) else list(lags)

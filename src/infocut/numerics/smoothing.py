@@ -85,7 +85,7 @@ class Smoother:
     def __init__(self, given: Variable, weights: Floats, leading: Floats, n_units: int) -> None:
         self._weights, n_rows = weights, len(weights)
         columns = given.informative_columns()
-        # Whole numbers that repeat may be the codes of labels.
+        # Numbers that repeat may be the codes of labels.
         repeating = [j for j in columns if given.is_nominal[j] or given.n_distinct[j] <= n_units / 3]
         self._strata, absorbed = _strata(given, columns, repeating)
         ordered = [j for j in columns if j not in absorbed and not given.is_nominal[j]]
@@ -149,7 +149,6 @@ def _strata(given: Variable, columns: list[int], repeating: list[int]) -> tuple[
     """Strata are exact and cheap: all the labels together if they leave enough rows, or else the one with the most."""
     n_rows = len(given.values)
     labels = [j for j in repeating if given.is_discrete[j] or given.n_distinct[j] > _MOST_INDICATORS]
-    labels = [j for j in labels if given.is_nominal[j] or not (given.values[:, j] % 1).any()]
     for chosen in (columns if repeating == columns else labels, labels):
         strata = joint_codes([given.ranks[j] for j in chosen], n_rows)
         if strata.max() < n_rows / 5:

@@ -14,6 +14,8 @@ _CLEAR_DEPENDENCE = 0.3
 _BIAS_ERROR = 0.08
 # Once chance alone reaches this share of the most that the table can hold, real dependence is hidden too.
 SPARSE_SHARE = 0.25
+# Nats beyond chance at which those cells hold about four rows each.
+_FILLED = 1.3
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,9 @@ class TableFit:
 
     @property
     def is_sparse(self) -> Any:
-        return self.chance > SPARSE_SHARE * self.ceiling + 1e-12
+        # Where one label all but decides the other, the few cells in use are well filled.
+        is_filled = self.plug_in - self.chance > np.maximum(_FILLED, 4 * (self.ceiling - self.plug_in))
+        return (self.chance > SPARSE_SHARE * self.ceiling + 1e-12) & ~is_filled
 
 
 def as_frequencies(weights: Floats | None, n_samples: int) -> Floats:

@@ -5,7 +5,7 @@ from typing import Any
 
 from infocut.runtime import printable
 
-_TEXT_COLUMNS = ("Network", "Column", "Reading", "Data", "Model", "Hardest cut", "Term", "Label")
+_TEXT_COLUMNS = ("Network", "Column", "Reading", "Data", "Model", "Hardest cut", "Term", "Label", "Source", "Target")
 
 
 def _shown(text: str) -> str:

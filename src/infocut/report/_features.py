@@ -1,4 +1,4 @@
-"""Rankings and selections as words and tables, for the page, the terminal and CSV."""
+"""Rankings, selections and lagged graphs as words and tables, for the page, the terminal and CSV."""
 
 import math
 from dataclasses import dataclass
@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from infocut.report._words import TextTable
-from infocut.selection import MIMatrix, Ranking, Selection
+from infocut.runtime import first_few
+from infocut.selection import LagGraph, MIMatrix, Ranking, Selection
 
 _MOST_BARS = 40
 
@@ -40,7 +41,34 @@ def is_nonlinear(ranking: Ranking) -> list[bool]:
     return ((ranking.nats - 2 * ranking.stderr > 4 * linear) & is_clear(ranking)).tolist()
 
 
-def headline(result: Ranking | Selection) -> str:
+def _graph_headline(graph: LagGraph) -> str:
+    between = [link for link in graph.links if link[0] != link[1]]
+    if (target := graph.settings.get("target")) is None:
+        return f"{len(between) or 'No'} direct link{'' if len(between) == 1 else 's'} among {len(graph.names):,} series"
+    drivers = [f"{source} at lag {lag}" for source, own, lag in between if own == target]
+    return f"{target} is driven by {first_few(drivers, 3)}" if drivers else f"No other column clearly drives {target}"
+
+
+def _graph_table(graph: LagGraph) -> TextTable:
+    """Links between series first, then those within a step, and then those with a series' own past."""
+    links = sorted(graph._found, key=lambda link: (link.source == link.target, link.lag == 0))
+    rows = [
+        [
+            *(link.source, link.target, str(link.lag), f"{link.nats:z.4f}", _chance(link.qvalue)),
+            "own past" if link.source == link.target else "" if link.lag else "same step, either way",
+        ]
+        for link in links
+    ]
+    return ["Source", "Target", "Lag", "MI (nats)", "q", "Reading"], rows
+
+
+def _chance(value: float) -> str:
+    return f"{value:.2g}" if value > 1e-99 else "<1e-99"
+
+
+def headline(result: LagGraph | Ranking | Selection) -> str:
+    if isinstance(result, LagGraph):
+        return _graph_headline(result)
     if isinstance(result, Selection):
         count = len(result.names)
         return f"{count or 'No'} column{'' if count == 1 else 's'} chosen for {result.target}, by {result.criterion}"
@@ -54,7 +82,9 @@ def _number(value: float, style: str) -> str:
     return format(value, style) if math.isfinite(value) else ""
 
 
-def table(result: Ranking | Selection) -> TextTable:
+def table(result: LagGraph | Ranking | Selection) -> TextTable:
+    if isinstance(result, LagGraph):
+        return _graph_table(result)
     columns = {"#": [str(place + 1) for place in range(len(result.names))], "Column": list(result.names)}
     if isinstance(result, Selection):
         numbers = {"Relevance": result.relevance_nats, "Redundancy": result.redundancy_nats, "Score": result.scores}
@@ -68,7 +98,7 @@ def table(result: Ranking | Selection) -> TextTable:
         columns["Pearson"] = [_number(value, "z.2f") for value in result.correlation]
         for title, values in (("p", result.pvalues), ("q", result.qvalues)):
             if values is not None:
-                columns[title] = [f"{value:.2g}" if value > 1e-99 else "<1e-99" for value in values]
+                columns[title] = list(map(_chance, values))
         columns["Rows"] = [f"{count:,}" for count in result.n_samples]
         marks = zip(result.flags, is_clear(result), is_nonlinear(result), strict=True)
         columns["Reading"] = [

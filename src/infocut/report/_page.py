@@ -8,17 +8,18 @@ from infocut.networks import Design, SupervisedTraining, Training
 from infocut.report import _comparisons, _features, _measures, _networks, _sequences, _study, _words
 from infocut.runtime import Estimate, InputError, PathLike, whole_file, without_controls, write_whole
 from infocut.scaling import Comparison, ScalingCurve, spell_sizes
-from infocut.selection import Ranking, Selection
+from infocut.selection import LagGraph, Ranking, Selection
 from infocut.study.results import Reproduction
 
 _Measure = Estimate | IndependenceTest | TransferEntropy | LagSearch
 _Network = Design | Training | SupervisedTraining
-Reportable = ScalingCurve | Comparison | Ranking | Selection | Reproduction | _Network | _Measure
+Reportable = ScalingCurve | Comparison | LagGraph | Ranking | Selection | Reproduction | _Network | _Measure
 _TEMPLATES = {
     Estimate: "estimate.html",
     IndependenceTest: "estimate.html",
     TransferEntropy: "lags.html",
     LagSearch: "lags.html",
+    LagGraph: "graph.html",
     ScalingCurve: "scan.html",
     Comparison: "comparison.html",
     Ranking: "features.html",

@@ -6,7 +6,7 @@ from infocut.networks import Design, SupervisedTraining, Training
 from infocut.report import _comparisons, _features, _networks, _sequences, _study, _words
 from infocut.report._console import say, tabulate
 from infocut.scaling import Comparison, ScalingCurve, SequenceSummary
-from infocut.selection import Ranking, Selection
+from infocut.selection import LagGraph, Ranking, Selection
 from infocut.study.results import Reproduction
 
 _MOST_ROWS = 100
@@ -21,7 +21,7 @@ def print_summary(result: Any) -> None:
         say(_comparisons.headline(result), "bold")
         tabulate(*_comparisons.table(result))
         say(_comparisons.formula(result))
-    elif isinstance(result, Ranking | Selection):
+    elif isinstance(result, LagGraph | Ranking | Selection):
         say(_features.headline(result), "bold")
         columns, rows = _features.table(result)
         tabulate(columns, rows[:_MOST_ROWS])

@@ -15,6 +15,7 @@ from infocut.measures import LagSearch, TransferEntropy
 from infocut.report._comparisons import fitted_terms
 from infocut.runtime import BLUE, printable
 from infocut.scaling import Comparison, ScalingCurve, SequenceSummary, TwoPoint
+from infocut.selection import LagGraph
 
 _CUT_COLOUR = "#f5821f"
 MOST_PANELS = 12
@@ -34,6 +35,12 @@ def main_figure(result: ScalingCurve | Comparison) -> Figure:
     for place, what in enumerate(panels, 1):
         result.plot(below.add_subplot(n_rows, 2, place), what)
     return figure
+
+
+def graph_figure(graph: LagGraph) -> str:
+    figure = Figure(figsize=(7, 5.2), layout="constrained")
+    graph.plot(figure.subplots())
+    return data_uri(figure)
 
 
 def lags_figure(result: TransferEntropy | LagSearch) -> str:

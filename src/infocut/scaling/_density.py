@@ -12,11 +12,13 @@ from infocut.data import (
     Array,
     Bools,
     Floats,
+    Ints,
     Periodic,
     Samples,
     Symmetries,
     as_numeric,
     fingerprint,
+    in_units,
     long_axes,
     spell_shape,
 )
@@ -42,7 +44,7 @@ from infocut.scaling._auto import LEAST_FITTED_SAMPLES
 from infocut.scaling._checks import SampleChecks
 from infocut.scaling._curve import ScalingCurve
 from infocut.scaling._data import ScanData
-from infocut.scaling._inputs import choose_cuts, open_samples
+from infocut.scaling._inputs import choose_cuts, open_samples, with_units
 from infocut.scaling._measure import Measured
 from infocut.scaling._scan import Scan
 
@@ -82,6 +84,8 @@ class Density:
     _data: ScanData | None
     # A digest of the data, where they are not held.
     _fingerprint: str = ""
+    # The powers of two by which each feature was divided, if any had an extreme unit.
+    _exponents: Ints | None = None
 
     @property
     def models(self) -> tuple[ModelFit, ...]:
@@ -135,13 +139,17 @@ class Density:
 
         A value that is none of the levels makes a sample very unlikely.
         """
-        return np.concatenate([self._fit.score_samples(batch) for batch in self._samples(samples).batches()])
+        logs = np.concatenate([self._fit.score_samples(batch) for batch in self._samples(samples).batches()])
+        has_levels = isinstance(self._fit, ModelChoice) and len(self._fit.levels)
+        return logs if self._exponents is None or has_levels else logs - math.log(2) * self._exponents.sum()
 
     def sample(self, n: int, *, rng: Seed = 0) -> Array:
         """Independent draws, shaped like the data."""
         n = whole_number(n, "n")
         require_memory(24.0 * n * math.prod(self._sample_shape), f"Drawing {n:,} samples", "Draw fewer at a time.")
         draws = self._fit.sample(n, as_seed(rng)).reshape(n, *self._sample_shape)
+        if self._exponents is not None:
+            draws = in_units(draws.astype(np.float64), -self._exponents)
         if np.dtype(self._dtype).kind == "f" or np.array_equal(draws, draws.astype(self._dtype)):
             draws = draws.astype(self._dtype)
         return draws if (axis := self._settings["channel_axis"]) is None else np.moveaxis(draws, -1, axis)
@@ -181,6 +189,7 @@ class Density:
                 f"The density was fitted to samples of {spell_shape(self._sample_shape)}, and those of "
                 f"{samples.source} are {spell_shape(samples.shape)}."
             )
+        samples = samples if self._exponents is None else with_units(samples, self._exponents)
         return replace(
             samples, _has_channels=math.prod(samples.shape) > math.prod(self.shape), _symmetries=self._symmetries
         )
@@ -277,4 +286,5 @@ def fit_density(
         samples._symmetries,
         n_jobs,
         scan.runner.data,
+        _exponents=scan.exponents if scan.exponents.any() else None,
     )

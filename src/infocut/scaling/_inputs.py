@@ -4,14 +4,26 @@ import math
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from typing import Any
 
 from infocut import cuts as families
 from infocut.cuts import Cut, Cuts
-from infocut.data import Documents, Periodic, Samples, as_periodic, as_samples, long_axes, with_channels_last
+from infocut.data import (
+    Documents,
+    Ints,
+    Periodic,
+    Samples,
+    as_periodic,
+    as_samples,
+    in_units,
+    long_axes,
+    map_batches,
+    with_channels_last,
+)
 from infocut.fields import Field
-from infocut.runtime import MAX_FEATURES, InputError, require_few_features
+from infocut.runtime import MAX_FEATURES, InputError, remark, require_few_features
 
 CUT_FAMILIES: dict[str, Callable[..., Cuts]] = {
     "squares": families.squares,
@@ -34,6 +46,15 @@ def open_samples(data: Any, channel_axis: int | None) -> Samples:
         samples = with_channels_last(samples, channel_axis)
     require_few_features(math.prod(samples.shape), samples.source, MAX_FEATURES)
     return samples
+
+
+def with_units(samples: Samples, exponents: Ints) -> Samples:
+    """Each feature divided by that power of two."""
+    if not exponents.any():
+        return samples
+    cause = "Values too large or too small to square were rescaled. That changes likelihoods, and no MI."
+    scaled = map_batches(samples, partial(in_units, exponents=exponents), samples.shape)
+    return replace(scaled, notes=(*samples.notes, remark("rescaled", cause)))
 
 
 def choose_cuts(cuts: Any, samples: Samples, sizes: Iterable[int] | None, periodic: Periodic) -> Cuts:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from infocut.cuts import Cuts
-from infocut.data import Periodic, Samples, Symmetries, fingerprint
+from infocut.data import Periodic, Samples, Symmetries, fingerprint, unit_exponents
 from infocut.estimators import KSG, BuiltIn, Estimator, find_estimator
 from infocut.fitting import FitSettings, effort_level
 from infocut.numerics.neighbours import require_quick_search
@@ -36,7 +36,7 @@ from infocut.scaling._checks import SampleChecks
 from infocut.scaling._control import heed_control, shuffle_sites
 from infocut.scaling._curve import ScalingCurve
 from infocut.scaling._data import ScanData
-from infocut.scaling._inputs import choose_cuts, open_samples
+from infocut.scaling._inputs import choose_cuts, open_samples, with_units
 from infocut.scaling._measure import Measured, ScanRunner
 from infocut.scaling._migration import migrate_fits
 
@@ -177,7 +177,11 @@ class Scan:
         if symmetries:
             group = Symmetries.declared(symmetries, family.shape, family.periodic, next(samples.batches()))
             group, self._notes = checked(group, samples)
-        samples = replace(samples, _symmetries=group)
+        self.exponents = unit_exponents(next(samples.batches()))
+        if group and self.exponents.any():
+            # Sites that a symmetry swaps must keep one unit.
+            self.exponents[...] = self.exponents[self.exponents != 0].max()
+        samples = with_units(replace(samples, _symmetries=group), self.exponents)
         self.checks = SampleChecks(samples, family.shape, is_periodic=any(family.periodic))
         self.recorded: dict[str, Any] = {
             "effort": level,

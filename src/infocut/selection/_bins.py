@@ -20,7 +20,6 @@ from infocut.data import (
 )
 from infocut.numerics.tables import TableFit, fit_table
 from infocut.runtime import parallel_map
-from infocut.selection._features import Features
 from infocut.selection._flags import is_id
 from infocut.selection._problem import Problem
 
@@ -33,6 +32,7 @@ class Coded:
     codes: Array
     n_levels: int
     is_id: bool = False
+    is_nominal: bool = False
 
 
 def encode(
@@ -63,10 +63,10 @@ def encode(
             ranks = dense_ranks(equal_count_bins(ranks, n_bins, None if weights is None else weights[~column.gaps]))
     n_levels = int(ranks.max(initial=0)) + 1
     if present is column:
-        return Coded(ranks.astype(np.uint8), n_levels, is_id)
+        return Coded(ranks.astype(np.uint8), n_levels, is_id, column.is_nominal)
     codes = np.full(len(column.values), n_levels, dtype=np.uint8)
     codes[~column.gaps] = ranks
-    return Coded(codes, n_levels, is_id)
+    return Coded(codes, n_levels, is_id, column.is_nominal)
 
 
 def bin_count(n_rows: float) -> int:
@@ -74,25 +74,32 @@ def bin_count(n_rows: float) -> int:
     return int(np.clip(round((n_rows / 5) ** (1 / 3)), 3, 16))
 
 
+def encode_features(problem: Problem, n_bins: int, n_jobs: int | None) -> list[Coded]:
+    def prepare(column: Column) -> Coded:
+        target = problem.targets[0].subset(~column.gaps) if problem.targets else None
+        return encode(column, n_bins, is_id=is_id(column.subset(~column.gaps), target), weights=problem.rows.weights)
+
+    return problem.features.map(prepare, n_jobs, "Binning")
+
+
+def _unusual_rows(coded: Coded) -> tuple[int, Array]:
+    """Counting only the samples off the commonest code is faster, and the rest follows by subtraction."""
+    mode = int(np.bincount(coded.codes[:: 1 + len(coded.codes) // 256]).argmax())
+    is_unusual = coded.codes != mode
+    if np.count_nonzero(is_unusual) < 0.6 * len(is_unusual):
+        return mode, np.flatnonzero(is_unusual).astype(np.uint32)
+    return -1, np.zeros(0, np.uint32)
+
+
 class BinnedTable:
-    def __init__(self, features: Features, n_jobs: int | None, problem: Problem | None = None) -> None:
-        self._weights, self._groups = (problem.rows.weights, problem.rows.groups) if problem else (None, None)
+    def __init__(self, problem: Problem, n_jobs: int | None) -> None:
+        features, self._weights, self._groups = problem.features, problem.rows.weights, problem.rows.groups
         self.n_bins = bin_count(features.n_rows if self._weights is None else self._weights.sum())
         self._n_jobs = n_jobs or -1
-
-        def prepare(column: Column) -> tuple[Coded, int, Array]:
-            target = problem.targets[0].subset(~column.gaps) if problem else None
-            coded = encode(column, self.n_bins, is_id=is_id(column.subset(~column.gaps), target), weights=self._weights)
-            if problem and problem.keeps_gaps and column.gaps.any():
-                coded = replace(coded, n_levels=coded.n_levels + 1)
-            # Counting only the samples off the commonest code is faster, and the rest follows by subtraction.
-            mode = int(np.bincount(coded.codes[:: 1 + len(coded.codes) // 256]).argmax())
-            rows = np.flatnonzero(coded.codes != mode)
-            if len(rows) < 0.6 * len(coded.codes):
-                return coded, mode, rows.astype(np.uint32)
-            return coded, -1, np.zeros(0, np.uint32)
-
-        columns, modes, rows = zip(*features.map(prepare, n_jobs, "Binning"), strict=True)
+        columns = encode_features(problem, self.n_bins, n_jobs)
+        if problem.keeps_gaps:
+            columns = [replace(each, n_levels=max(each.n_levels, int(each.codes.max()) + 1)) for each in columns]
+        modes, rows = zip(*map(_unusual_rows, columns), strict=True)
         values = [column.codes[each] for column, each in zip(columns, rows, strict=True)]
         self._unusual = (np.concatenate(rows), np.concatenate(values), np.cumsum([0, *map(len, rows)]), np.array(modes))
         self._codes = np.array([column.codes for column in columns])

@@ -74,7 +74,8 @@ class Features:
 
     def at(self, rows: Ints) -> "Features":
         chosen = copy.copy(self)
-        chosen._rows, chosen.n_rows = rows, len(rows)
+        chosen._rows = rows if self._rows is None else self._rows[rows]
+        chosen.n_rows = len(rows)
         return chosen
 
     def read(self, block: range) -> Iterator[Column]:

@@ -74,8 +74,8 @@ def sparseness(n_present: int, n_rows: int) -> Iterator[Note]:
         yield warning(
             "few-rows",
             f"It is filled in only {n_present:,} of {n_rows:,} rows, so its score says little about the table.",
-            "missing='keep' scores it on all rows.",
-            "--keep-gaps scores it on all rows.",
+            "Without missing='drop' it is scored on all rows.",
+            "Without --drop-gaps it is scored on all rows.",
         )
     elif n_present < n_rows / 2:
         yield warning("mostly-missing", "Most of its values are missing, and its score is for the rest.")

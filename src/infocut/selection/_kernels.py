@@ -11,11 +11,18 @@ from infocut.runtime.jit import kernel
 
 @kernel(fastmath={"reassoc"})
 def correlation(first: Floats, second: Floats) -> float:
-    """Pearson's, or NaN when either is constant or too large to square."""
+    """Pearson's, or NaN when either is constant."""
+    # A few values give each one's unit, in which squares neither overflow nor vanish.
+    unit_a = unit_b = 0.0
+    for i in range(len(first)):
+        unit_a, unit_b = max(unit_a, abs(first[i] - first[0])), max(unit_b, abs(second[i] - second[0]))
+        if i > 16 and min(unit_a, unit_b) > 0:
+            break
+    scale_a, scale_b = 1 / max(unit_a, 1e-307), 1 / max(unit_b, 1e-307)
     n, sum_a, sum_b, sum_aa, sum_bb, sum_ab = len(first), 0.0, 0.0, 0.0, 0.0, 0.0
     for i in range(n):
         # Measuring from one sample keeps a large offset from costing precision.
-        a, b = first[i] - first[0], second[i] - second[0]
+        a, b = (first[i] - first[0]) * scale_a, (second[i] - second[0]) * scale_b
         sum_a, sum_b, sum_aa, sum_bb, sum_ab = sum_a + a, sum_b + b, sum_aa + a * a, sum_bb + b * b, sum_ab + a * b
     spread = math.sqrt(max(sum_aa - sum_a**2 / n, 0.0)) * math.sqrt(max(sum_bb - sum_b**2 / n, 0.0))
     return (sum_ab - sum_a * sum_b / n) / spread if 0 < spread < math.inf else math.nan

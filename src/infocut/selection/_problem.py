@@ -1,6 +1,8 @@
 """What a ranking or a selection is asked, lined up row by row."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -8,23 +10,32 @@ import numpy as np
 from infocut.data import (
     MOST_REPEATED_ROWS,
     REPEATS_NOTE,
+    Array,
     Bools,
     Column,
     Floats,
     Ints,
     Observations,
     Variable,
+    are_recurring,
     are_repeats,
     as_relative,
     dense_ranks,
     group_numbers,
     notes_on_gaps,
+    originals,
+    pair_share,
     read_beside,
     read_weights,
+    repeated_rows,
     with_gaps_as_values,
 )
 from infocut.runtime import InputError, Note
 from infocut.selection._features import Features, read_targets
+from infocut.selection._flags import counts_rows
+
+NO_TARGET = object()
+_COLUMNS_CHECKED, _ROWS_GLANCED = 16, 2000
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,8 @@ class Rows:
     given: Variable
     weights: Floats | None = None
     groups: Ints | None = None
+    # Whether the table has columns beyond a pair, by which its copies have been dropped.
+    are_distinct: bool = False
 
     @property
     def are_plain(self) -> bool:
@@ -42,12 +55,12 @@ class Rows:
     def at(self, rows: Bools | Ints) -> "Rows":
         weights = None if self.weights is None else self.weights[rows]
         groups = None if self.groups is None else self.groups[rows]
-        return Rows(
-            self.given.subset(rows), weights, dense_ranks(groups) if groups is not None and len(groups) else groups
-        )
+        groups = dense_ranks(groups) if groups is not None and len(groups) else groups
+        return replace(self, given=self.given.subset(rows), weights=weights, groups=groups)
 
     def observing(self, column: Column, target: Column) -> Observations:
-        return Observations(column.variable, target.variable, self.given, self.weights, groups=self.groups)
+        x, y = column.variable, target.variable
+        return Observations(x, y, self.given, self.weights, groups=self.groups, has_distinct_rows=self.are_distinct)
 
 
 @dataclass(frozen=True)
@@ -62,6 +75,10 @@ class Problem:
     def target_name(self) -> str:
         return ", ".join(target.name for target in self.targets)
 
+    def at(self, rows: Ints) -> "Problem":
+        targets = [target.at(rows) for target in self.targets]
+        return replace(self, features=self.features.at(rows), targets=targets, rows=self.rows.at(rows))
+
 
 def read_problem(
     X: Any,
@@ -72,23 +89,29 @@ def read_problem(
     given: Any = None,
     weights: Any = None,
     groups: Any = None,
-    missing: str = "drop",
+    missing: str = "keep",
 ) -> Problem:
-    """Without the rows that lack a group, a weight or what is given, and with repeats written out."""
+    """Without copied rows and those that lack a group or a weight, and with repeats written out."""
     if missing not in ("drop", "keep"):
-        raise InputError(f"missing must be 'drop' or 'keep', not {missing!r}.")
+        raise InputError(f"missing must be 'keep' or 'drop', not {missing!r}.")
     features = Features(X, discrete)
-    n_rows, notes = features.n_rows, []
-    targets = read_targets(y, n_rows, discrete_target)
-    rows, is_lost = Rows(targets[0].variable.without_columns()), np.zeros(n_rows, bool)
+    n_rows = features.n_rows
+    notes: list[Note] = []
+    targets = [] if y is NO_TARGET else read_targets(y, n_rows, discrete_target)
+    rows = Rows(Variable("given", np.zeros((n_rows, 0)), np.zeros(0, bool), np.zeros(0, np.int64)))
+    is_lost = np.zeros(n_rows, bool)
     if given is not None:
         condition, gaps = read_beside(given, "given", n_rows, first="X")
         rows = Rows(with_gaps_as_values(condition, gaps) if missing == "keep" else condition)
         is_lost |= gaps.any(axis=1) & (missing == "drop")
     if groups is not None:
         numbers, has_none = group_numbers(groups, n_rows, first="X")
-        rows, is_lost = replace(rows, groups=numbers), is_lost | has_none
+        rows, is_lost = replace(rows, groups=numbers if pair_share(numbers) else None), is_lost | has_none
     copies = (~is_lost).astype(np.int64)
+    if weights is None and groups is None:
+        is_original, notes = original_rows(features, *targets, given=rows.given)
+        copies *= is_original
+    rows = replace(rows, are_distinct=weights is None and rows.groups is None)
     if weights is not None:
         weights = read_weights(weights, n_rows)
         copies *= weights > 0
@@ -99,10 +122,36 @@ def read_problem(
             rows, notes = replace(rows, weights=weights), [REPEATS_NOTE]
         else:
             copies, notes = copies * weights.astype(np.int64), [REPEATS_NOTE] if weights.max() > 1 else []
-    if (copies != 1).any():
-        kept = np.repeat(np.arange(n_rows), copies)
-        if len(kept) < 2:
-            raise InputError(f"Only {len(kept)} rows have all that is given, a group and a weight above 0.")
-        features, targets, rows = features.at(kept), [target.at(kept) for target in targets], rows.at(kept)
     notes += notes_on_gaps(is_lost, "that lack a given value or a group")
-    return Problem(features, targets, rows, missing == "keep", tuple(notes))
+    problem = Problem(features, targets, rows, missing == "keep", tuple(notes))
+    if (copies == 1).all():
+        return problem
+    if copies.sum() < 2:
+        raise InputError(f"Only {copies.sum()} rows have all that is given, a group and a weight above 0.")
+    return problem.at(np.repeat(np.arange(n_rows), copies))
+
+
+def original_rows(table: Any, *others: Column, given: Variable | None = None) -> tuple[Bools, list[Note]]:
+    """The rows that are no copies, judged by the whole table. IDs are left aside, since copies get new ones."""
+    features = table if isinstance(table, Features) else Features(table)
+
+    def comparable(columns: Iterable[Column]) -> Iterator[Array]:
+        for column in columns:
+            present = column.subset(~column.gaps)
+            is_name = present.is_nominal and len(np.unique(present.values)) == len(present.values)
+            if not (is_name or counts_rows(present)):
+                yield np.where(column.gaps, -np.inf, column.values)
+
+    spread = (features[j] for j in range(0, len(features), 1 + len(features) // _COLUMNS_CHECKED))
+    # A glance at the first rows spares a table of few levels the sorting.
+    numbers = (
+        each
+        for each in chain(others, spread)
+        if not each.is_nominal and (len(np.unique(each.values[:_ROWS_GLANCED])) > 16 or each.gaps[:_ROWS_GLANCED].any())
+    )
+    every = chain(comparable(chain(others, features)), () if given is None else given.values.T)
+    rows = repeated_rows(comparable(numbers), every)
+    if rows is None or are_recurring(rows):
+        return np.ones(features.n_rows, bool), []
+    kept, note = originals(rows)
+    return kept, [note]

@@ -32,7 +32,7 @@ def rank_features(
     given: Any = None,
     discrete: Any = "auto",
     discrete_target: Any = "auto",
-    missing: Literal["drop", "keep"] = "drop",
+    missing: Literal["keep", "drop"] = "keep",
     weights: Any = None,
     groups: Any = None,
     pvalues: bool = False,
@@ -52,8 +52,9 @@ def rank_features(
     discrete : "auto", bool, mask, list of columns, or dict from column to bool
         Which columns are labels. Those not mentioned are judged from the data.
     discrete_target : "auto" or bool
-    missing : {"drop", "keep"}
-        "drop" leaves a row with a gap out for that column only. "keep" counts a gap as a value.
+    missing : {"keep", "drop"}
+        "keep" counts a gap as a value, so that all columns are scored on the same rows. "drop" leaves a row with a gap
+        out for that column only.
     weights, groups : arrays, optional
         As in `infocut.mutual_information`.
     pvalues : bool
@@ -125,7 +126,7 @@ def score_features(
 
     def measure(whole: Column) -> tuple[Score, Array]:
         column = whole.subset(is_complete)
-        return _score_with_gaps(scorer, column, problem.keeps_gaps, n_tests), _flags.excerpt(column, len(features))
+        return score_with_gaps(scorer, column, problem.keeps_gaps, n_tests), _flags.excerpt(column, len(features))
 
     scores, excerpts = zip(*features.map(measure, n_jobs, "Scoring columns"), strict=True)
     named = zip(features.names, scores, strict=True)
@@ -135,7 +136,7 @@ def score_features(
     return scores, excerpts, (*target_notes(target, is_grouped=problem.rows.groups is not None), *column_notes)
 
 
-def _score_with_gaps(scorer: Scorer, whole: Column, keeps_gaps: bool, n_tests: int) -> Score:
+def score_with_gaps(scorer: Scorer, whole: Column, keeps_gaps: bool, n_tests: int) -> Score:
     local, column = scorer.for_column(whole)
     score, notes = _tested(local, column, n_tests), []
     if local is not scorer:

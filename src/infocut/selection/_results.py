@@ -46,10 +46,15 @@ def _bars(ax: "Axes | None", names: tuple[str, ...], values: Floats, errors: Flo
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class MIMatrix(Result):
-    """MI in nats between every two of the columns `names`."""
+    """MI in nats between every two of the columns `names`.
+
+    Keeping the pairs whose `qvalues` are at most 0.05 holds false discoveries to 5%. Those are None in a matrix saved
+    by release 0.1.0. The diagonal is a column's entropy in bins, or the most that it shares if that is more.
+    """
 
     names: tuple[str, ...]
     nats: Floats
+    qvalues: Floats | None = None
     estimator: str
     notes: tuple[Note, ...]
 
@@ -60,7 +65,8 @@ class MIMatrix(Result):
         """A polars frame with a row for each pair of different columns."""
         first, second = np.triu_indices(len(self.names), 1)
         names = np.array(self.names)
-        return as_frame({"first": names[first], "second": names[second], "nats": self.nats[first, second]})
+        pairs = {"first": names[first], "second": names[second], "nats": self.nats[first, second]}
+        return as_frame(pairs | {"qvalue": None if self.qvalues is None else self.qvalues[first, second]})
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw a heat map. The diagonal, which would wash out the rest, is left blank."""
@@ -155,9 +161,9 @@ class Selection(Result):
     columns : int array
         Their positions in X.
     relevance_nats : float array
-        Each one's MI with the target.
+        Each one's MI with the target, in a few bins.
     redundancy_nats : float array
-        For mRMR, its mean MI with those chosen before. For JMI and CMIM, the relevance less the score, which is
+        For mRMR, its mean MI with those chosen before. For the other criteria, the relevance less the score, which is
         negative where columns say more together than apart.
     scores : float array
         The criterion at its step: in nats, or a ratio for "mrmr-quotient" after the first step.

@@ -12,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from infocut.data import Bools, Ints
 from infocut.runtime import InputError, seed_from, whole_number
 from infocut.selection._features import positions
-from infocut.selection._greedy import select_features
 from infocut.selection._ranking import rank_features
+from infocut.selection._select import select_features
 
 
 def _as_array(frame: Any, n_rows: int) -> Any:
@@ -90,7 +90,7 @@ class MISelector(_Selector):
         *,
         fdr: float = 0.05,
         include: Any = (),
-        missing: str = "drop",
+        missing: str = "keep",
         discrete_features: Any = "auto",
         discrete_target: Any = "auto",
         random_state: Any = None,
@@ -135,7 +135,7 @@ class MRMRSelector(_Selector):
     Parameters
     ----------
     k : int or "auto"
-    criterion : {"mrmr", "mrmr-quotient", "jmi", "cmim"}
+    criterion : {"mrmr", "mrmr-quotient", "jmi", "cmim", "cmi"}
     include, missing, discrete_features, discrete_target, n_jobs
         As for `MISelector`.
 
@@ -151,7 +151,7 @@ class MRMRSelector(_Selector):
         *,
         criterion: str = "mrmr",
         include: Any = (),
-        missing: str = "drop",
+        missing: str = "keep",
         discrete_features: Any = "auto",
         discrete_target: Any = "auto",
         n_jobs: int | None = None,

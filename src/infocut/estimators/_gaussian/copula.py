@@ -12,6 +12,11 @@ from infocut.runtime import progress_bar
 _REFERENCE_ROWS = 100_000
 
 
+def rank_ceiling(n_samples: int, n_columns: int) -> float:
+    """About the most MI that normal scores can show. Each is off by about one over the root of the samples."""
+    return n_columns * math.log(n_samples) / 2
+
+
 def normal_scores(samples: Samples) -> Samples:
     """Read the samples once for their ranks. Tied values share the score of their mean rank."""
     picker = RowPicker(samples.n_samples, _REFERENCE_ROWS)

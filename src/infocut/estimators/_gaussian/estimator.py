@@ -11,7 +11,7 @@ from infocut.cuts import Cuts, feature_masks
 from infocut.data import Array, Bools, Floats, Observations, Samples, as_samples, batch_rows, spell_shape
 from infocut.estimators._base import BuiltIn
 from infocut.estimators._contract import Capabilities
-from infocut.estimators._gaussian.copula import normal_scores
+from infocut.estimators._gaussian.copula import normal_scores, rank_ceiling
 from infocut.estimators._gaussian.nested import NestedFit, fit_nested
 from infocut.estimators._gaussian.normality import departure_from_gaussian, entropy_ceilings
 from infocut.numerics.nesting import group_nested
@@ -28,6 +28,8 @@ _SHARED_NOTE = warning(
     "A dropped feature is a linear function of features across the cut, which makes a Gaussian's MI infinite. The "
     "value given is that of the remaining features.",
 )
+_NEAR_CEILING = 1.4
+_RANKS_NOTE = failure("lower-bound", "The dependence is as tight as ranks can show, so this is only a lower bound.")
 _IMPOSSIBLE_NOTE = failure(
     "impossible",
     "The Gaussian fit gives more than features with so few distinct values can hold, so it is certainly too high.",
@@ -85,6 +87,9 @@ class Gaussian(BuiltIn):
 
         joint = Samples(lambda: map(join, range(0, len(x), step)), len(x), (n_features,), "the pair")
         (estimate,) = fitter._estimate_masks(joint, np.arange(n_features)[None] < x.shape[1], n_given)
+        n_narrower = min(x.shape[1], y.shape[1])
+        if self.copula and estimate.nats > rank_ceiling(len(x), n_narrower) - _NEAR_CEILING * n_narrower:
+            estimate = estimate._noting(_RANKS_NOTE)
         if estimate.reliable or not has_kind(estimate.notes, _SHARED_NOTE.kind):
             return estimate
         cause = "Part of y is an exact linear function of x, so the estimate is at its ceiling: infinity."

@@ -9,14 +9,17 @@ import scipy
 
 from infocut.data import Array, Floats, Ints, Observations, Variable, batch_rows, dense_ranks
 from infocut.estimators._base import BuiltIn, by_chain_rule
+from infocut.estimators._gaussian.copula import rank_ceiling
 from infocut.estimators._predictor.ridge import held_out_predictions
 from infocut.numerics.smoothing import mid_ranks, standardised
-from infocut.runtime import Estimate, warning
+from infocut.runtime import Estimate, failure, warning
 
 _MOST_ROWS, _MOST_TARGET_VALUES, _MOST_LABELS = 100_000, 20_000_000, 1000
 _MOST_COMPONENTS, _MOST_CANDIDATES, _MOST_CONTRASTED = 64, 2000, 20_000
 # Settings are chosen on the same held-out rows. On unrelated data that gains about this, over the number of rows.
 _OPTIMISM = 1.0
+# In nats. This close to its ceiling, InfoNCE has all but stopped rising with the MI.
+_NEAR_CEILING = 1.5
 
 
 @dataclass(frozen=True)
@@ -47,10 +50,13 @@ class Predictor(BuiltIn):
         by_unit = np.bincount(units[rows[: len(terms)]], terms - terms.mean())
         n_units = len(terms) if observed.groups is None else len(by_unit)
         stderr = math.hypot(np.linalg.norm(by_unit) / len(terms), 2 * _OPTIMISM / n_units)
-        cause = "This is what a predictor finds on rows that it has not seen. It is a lower bound"
-        cause += f", and cannot pass {ceiling:.1f} nats." if terms.mean() > ceiling - 2 else "."
         nats = terms.mean() - _OPTIMISM / n_units
-        return self._result(observed, nats, stderr, warning("lower-bound", f"{cause} The true MI may be far higher."))
+        cause = "This is what a predictor finds on rows that it has not seen. It is a lower bound"
+        if terms.mean() > ceiling - _NEAR_CEILING:
+            note = failure("lower-bound", f"{cause} near its ceiling of {ceiling:.1f} nats, and so no estimate.")
+        else:
+            note = warning("lower-bound", f"{cause}. The true MI may be far higher.")
+        return self._result(observed, nats, stderr, note)
 
 
 def is_label(variable: Variable) -> bool:
@@ -109,7 +115,9 @@ def _against_numbers(inputs: Array, rows: Ints, target: Variable, folds: Ints) -
         closeness = np.maximum(closeness - closeness.max(axis=1, keepdims=True), -300)
         for own, power in zip(terms, (1, 0.5, 0.15), strict=True):
             own[part] = power * np.diag(closeness) - np.log(np.exp(power * closeness).mean(axis=1))
-    return terms[terms.mean(axis=1).argmax()], math.log(len(actual) / len(batches))
+    return terms[terms.mean(axis=1).argmax()], min(
+        math.log(len(actual) / len(batches)), rank_ceiling(len(rows), actual.shape[1])
+    )
 
 
 def _components(target: Variable) -> Floats:

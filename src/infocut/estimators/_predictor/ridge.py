@@ -58,12 +58,13 @@ class _Scaling:
 
 
 def _scalings(rows: Floats) -> Iterator[_Scaling]:
-    """Pixels and embeddings share a unit, and a table's columns do not. Either way, rows end up about 1 apart."""
-    middle, spreads = rows.mean(axis=0), rows.std(axis=0)
+    """Pixels are best measured by their range, and a table's columns by their spread. Rows end up about 1 apart."""
     varies = np.ptp(rows, axis=0) > 0
+    ranges = np.where(varies, np.ptp(rows, axis=0), 1)
+    middle, spreads = rows.mean(axis=0), (rows / ranges).std(axis=0)
     each = 1 / math.sqrt(2 * max(varies.sum(), 1))
-    yield _Scaling(middle, varies / max(math.sqrt(2 * spreads @ spreads), 1e-300), 4.0)
-    yield _Scaling(middle, each * varies / np.where(varies, spreads, 1), 4 * each)
+    yield _Scaling(middle, varies / ranges / max(math.sqrt(2 * spreads @ spreads), 1e-300), 4.0)
+    yield _Scaling(middle, each * varies / ranges / np.where(varies, spreads, 1), 4 * each)
 
 
 def _batches(rows: Ints) -> list[Ints]:

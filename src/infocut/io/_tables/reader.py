@@ -13,7 +13,7 @@ import polars as pl
 from infocut.io._formats import storage_of
 from infocut.io._tables import cells, layout
 from infocut.io._tables.parquet import read_parquet
-from infocut.io._tables.table import Table, find_heading
+from infocut.io._tables.table import Table, find_heading, unnamed
 from infocut.io._tables.values import Conventions, TextColumn
 from infocut.io._tables.workbook import sheet_rows
 from infocut.io._text import read_text
@@ -62,7 +62,7 @@ def load_table(
         return f"{path}, column {name!r}, row {body.row_numbers[position] if body.row_numbers else position + 1}"
 
     def as_text(j: int) -> TextColumn:
-        return TextColumn(body.columns[j].alias(names[j]), conventions, partial(locate, names[j]), notes)
+        return TextColumn(names[j], unnamed(body.columns[j]), conventions, partial(locate, names[j]), notes)
 
     @cache
     def table_mark() -> str | None:
@@ -71,7 +71,7 @@ def load_table(
 
     typed = []
     for j in (j for j in wanted if j not in dropped):
-        column, kind = _plain(body.columns[j]), declared.get(j)
+        column, kind = _plain(unnamed(body.columns[j])), declared.get(j)
         if column.dtype == pl.String:
             text = as_text(j)
             parsed = text.as_numbers(table_mark, is_required=bool(kind)) if kind in (None, "number") else None
@@ -114,9 +114,9 @@ def _read_columns(
 
 def _indices(columns: list[pl.Series]) -> set[int]:
     found = {j for j, column in enumerate(columns) if _INDEX_NAME.fullmatch(column.name)}
-    unnamed = list(takewhile(lambda column: not column.name, columns))
-    if 0 < len(unnamed) < len(columns) and (_is_grouped if len(unnamed) > 1 else _labels_rows)(columns[0]):
-        found.update(range(len(unnamed)))
+    blank = list(takewhile(lambda column: not column.name, columns))
+    if 0 < len(blank) < len(columns) and (_is_grouped if len(blank) > 1 else _labels_rows)(columns[0]):
+        found.update(range(len(blank)))
     return found if len(found) < len(columns) else set()
 
 

@@ -19,6 +19,11 @@ def find_heading(wanted: str, names: Sequence[str], place: str) -> int:
         return find_column(wanted, [names[0].removeprefix("#").lstrip(), *names[1:]] if names else [], place)
 
 
+def unnamed(column: "pl.Series") -> "pl.Series":
+    """Most of polars' methods would take a name such as ^a.*$ for a pattern."""
+    return column.alias("")
+
+
 @dataclass(frozen=True)
 class Table:
     """A table as it was read.
@@ -50,7 +55,10 @@ class Table:
 
         if self.cells is None:
             raise InputError("Read the table with keep_cells=True to fill it.")
-        columns = [with_gaps_filled(self.cells[name], self.frame[name], own) for name, own in fills.items()]
+        columns = [
+            with_gaps_filled(*map(unnamed, (self.cells[name], self.frame[name], own))).alias(name)
+            for name, own in fills.items()
+        ]
         return self.cells.with_columns(columns)
 
     def find(self, name: str) -> str:

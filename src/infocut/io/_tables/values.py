@@ -40,6 +40,7 @@ class Conventions:
 
 @dataclass
 class TextColumn:
+    name: str
     raw: pl.Series
     conventions: Conventions
     # Says where a position in the column is, for an error.
@@ -99,7 +100,7 @@ class TextColumn:
             if has_many:
                 cause = f"It holds numbers, but also {self.text.filter(~is_either)[0][:40]!r}, so it is a category."
                 remedies = "If that is a gap, name it in missing=.", "If that is a gap, name it with --missing."
-                self.notes.append(warning("numbers-as-labels", cause, *remedies).about(self.raw.name))
+                self.notes.append(warning("numbers-as-labels", cause, *remedies).about(self.name))
             return None
         readings = [self._read_numbers(mark) for mark in marks]
         if len(readings) == 1 or readings[0].equals(readings[1]):
@@ -119,13 +120,17 @@ class TextColumn:
         return digits.str.replace(",", ".", literal=True).cast(pl.Float64)
 
     def as_dates(self, *, is_required: bool) -> pl.Series | None:
-        if not is_required and not _is_mostly(self.text.str.contains(r"\d.*\W.*\d")):
+        if not is_required and not _is_mostly(self.text.str.contains(r"\d.*[\WQq].*\d")):
             return None
         distinct = self.text.drop_nulls().unique()
         if not is_required and all(map(_is_season, distinct)):
             return None
         # Every way of separating a date's three parts becomes a space.
-        words = distinct.str.replace(r"(\d)T(\d)", "$1 $2").str.replace(r"(\d)(st|nd|rd|th)\b", "$1")
+        words = distinct
+        for quarter in range(1, 5):
+            pattern = rf"(?i)^(?:(\d{{4}})\W?Q{quarter}|Q{quarter}\W?(\d{{4}}))$"
+            words = words.str.replace(pattern, f"${{1}}${{2}}-{3 * quarter - 2:02}-01")
+        words = words.str.replace(r"(\d)T(\d)", "$1 $2").str.replace(r"(\d)(st|nd|rd|th)\b", "$1")
         words = words.str.replace(r"^(\w+)[-./, ]+(\w+)[-./, ]+(\w+),?", "$1 $2 $3").str.replace(r"\s*(Z|UTC)$", "")
         words = words.str.replace(r"(:\d\d) ([-+]\d)", "$1$2").str.replace(r"^(\d{4})[-/](\d\d)$", "$1 $2 01")
         starts_with_year = words.str.contains(r"^\d{4} ")
@@ -154,7 +159,7 @@ class TextColumn:
         merged = lower.zip_with((self.text.str.len_chars() > 2) | lower.is_in(["no", "y", "n"]), plain)
         if self.text.n_unique() > merged.n_unique():
             cause = "Merged labels that differ only in letter case or Unicode form."
-            self.notes.append(remark("case", cause).about(self.raw.name))
+            self.notes.append(remark("case", cause).about(self.name))
         # The commonest spelling stands for the others.
         counted = pl.DataFrame({"key": merged, "label": self.text}).drop_nulls().group_by("key", "label").len()
         chosen = counted.sort(["len", "label"], descending=True).unique("key", keep="first")
