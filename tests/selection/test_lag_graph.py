@@ -58,6 +58,14 @@ def test_labels_and_links_within_a_step(rng):
     assert (between(graph), graph.same_step) == ([("a", "sky", 2)], (("a", "c"),))
 
 
+@pytest.mark.parametrize(("noise", "targets"), [(1, ["b"]), (0.001, ["b", "echo"])])
+def test_a_link_that_passes_through_the_same_step(rng, noise, targets):
+    a, b, c = rng.normal(size=(3, 1500))
+    b += 0.5 * np.roll(a, 1)
+    graph = lag_graph({"a": a, "b": b, "echo": b + noise * c}, lags=2)
+    assert between(graph) == [("a", each, 1) for each in targets]
+
+
 @pytest.mark.parametrize("shared", ["trend", "season", "year", "walks"])
 def test_series_that_only_keep_time_together(rng, shared):
     steps, noise = np.arange(1200), rng.normal(size=(3, 1200))

@@ -108,19 +108,19 @@ def find_links(
     with threadpool_limits(1):
         causes = dict(zip(shown, each(search.causes, list(zip(shown)), description="Finding causes"), strict=True))
         tasks = [(j, [(i, lag) for i, _, lag in own], causes) for j, own in groupby(links, itemgetter(1))]
-        gains, counts = zip(*chain(*each(search.test, tasks, description="Testing links")), strict=True)
+        gains, counts = map(list, zip(*chain(*each(search.test, tasks, description="Testing links")), strict=True))
+        found = [link for link, q in zip(links, _qvalues(links, gains), strict=True) if q <= alpha]
+        for i, j, lag in found:
+            partners = [a + b - j for a, b, own in found if own == 0 and j in (a, b)]
+            if lag and i != j and (gain := search.beyond_partners((i, lag), j, partners, causes)):
+                gains[links.index((i, j, lag))] = gain
     if max(count for count, (_, _, lag) in zip(counts, links, strict=True) if lag) < _LEAST_STEPS:
         raise InputError(
             f"No link has {_LEAST_STEPS} steps with all the values that it needs. Search fewer lags, or fill the gaps."
         )
-    # Each kind has its own rate, or a series' sure links with its own past would let in false ones between series.
-    kinds = np.array([0 if lag == 0 else 1 + (i == j) for i, j, lag in links])
-    pvalues, qvalues = np.array([gain.pvalue for gain in gains]), np.ones(len(links))
-    for kind in np.unique(kinds):
-        qvalues[kinds == kind] = false_discovery_rates(pvalues[kinds == kind])
     tested = [
         Link(source=names[i], target=names[j], lag=lag, nats=gain.nats, pvalue=gain.pvalue, qvalue=q, n_samples=count)
-        for (i, j, lag), gain, q, count in zip(links, gains, qvalues.tolist(), counts, strict=True)
+        for (i, j, lag), gain, q, count in zip(links, gains, _qvalues(links, gains), counts, strict=True)
     ]
     settings = {"lags": searched, "target": target, "time": series.time_name, "rng": seed, "version": VERSION}
     return LagGraph(
@@ -130,6 +130,15 @@ def find_links(
         notes=(*series.notes, *_notes(names, causes, tested)),
         settings=settings,
     )
+
+
+def _qvalues(links: list[tuple[int, int, int]], gains: list[Gain]) -> list[float]:
+    """Each kind has its own rate, or a series' sure links with its own past would let in false ones between series."""
+    kinds = np.array([0 if lag == 0 else 1 + (i == j) for i, j, lag in links])
+    pvalues, qvalues = np.array([gain.pvalue for gain in gains]), np.ones(len(links))
+    for kind in np.unique(kinds):
+        qvalues[kinds == kind] = false_discovery_rates(pvalues[kinds == kind])
+    return qvalues.tolist()
 
 
 def _require_size(series: SeriesTable, n_links: int, longest_lag: int, history: int) -> None:
@@ -206,3 +215,17 @@ class _Search:
             count = int(np.count_nonzero(~curves.gaps[fit.rows]))
             outcomes.append((fit.gain(curves) if count >= _LEAST_STEPS else Gain(), count))
         return outcomes
+
+    def beyond_partners(self, source: Term, j: int, partners: list[int], causes: dict[int, list[Term]]) -> Gain | None:
+        """The gain that is left, if the source reaches j only through a series that goes with it within the step.
+
+        The reverse must not hold too, or two near copies would each explain the other's links away.
+        """
+
+        def gain(target: int, other: int) -> Gain:
+            return self.test(target, [source], causes | {target: [*causes[target], (other, 0)]})[0][0]
+
+        for k in partners[:_MOST_CAUSES]:
+            if (left := gain(j, k)).pvalue > _CAUSE_LEVEL > 10 * gain(k, j).pvalue:
+                return left
+        return None
