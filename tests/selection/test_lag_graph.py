@@ -52,6 +52,13 @@ def test_gaps_units_and_the_order_of_rows_change_no_link(chain, rng):
     assert between(lag_graph(rough.sample(frac=1, random_state=0), lags=[1, 2])) == CHAIN
 
 
+def test_quarters_as_text_and_a_source_without_noise(rng):
+    a, noise = rng.normal(size=(2, 400))
+    quarters = [f"{1900 + i // 4}Q{1 + i % 4}" for i in range(400)]
+    frame = pd.DataFrame({"quarter": quarters, "a": a, "b": np.roll(a, 1), "c": np.roll(a, 3) + noise})
+    assert between(lag_graph(frame[::-1], lags=2, time="quarter")) == [("a", "b", 1), ("b", "c", 2)]
+
+
 def test_labels_and_links_within_a_step(rng):
     a, b, c = rng.normal(size=(3, 800))
     graph = lag_graph({"a": a, "sky": np.where(np.roll(a, 2) + b > 0, "wet", "dry"), "c": a + c}, lags=2)

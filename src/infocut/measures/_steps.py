@@ -1,5 +1,6 @@
 """Rows with times, as even steps."""
 
+import warnings
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,8 +14,7 @@ _TOLERANCE = 0.15
 
 def even_steps(times: Column, groups: Ints, longest_gap: int) -> tuple[Ints, list[Note]]:
     """The rows in order of group and time, with -1 for each missing step, up to `longest_gap` of them in a row."""
-    if times.is_label:
-        raise InputError(f"{times.name!r} holds text, not times. Make it dates: for a file, --type {times.name}=date.")
+    times = _as_dates(times) if times.is_label else times
     rows = np.flatnonzero(~times.gaps)
     working_days = None if times.cells is None else _working_days(times.cells[rows])
     ticks = times.values[rows] if working_days is None else working_days
@@ -38,6 +38,21 @@ def even_steps(times: Column, groups: Ints, longest_gap: int) -> tuple[Ints, lis
     is_sorted = (np.diff(rows)[is_within] > 0).all()
     notes = _notes(times, bool(is_sorted), bool(is_regular), missing, working_days is not None)
     return stepped, [note.about(times.name) for note in notes]
+
+
+def _as_dates(text: Column) -> Column:
+    """ISO dates and quarters, which a frame often holds as text."""
+    cells = np.where(text.gaps, "NaT", np.asarray(text.cells, str))
+    for quarter in range(4):
+        cells = np.char.replace(cells, f"Q{quarter + 1}", f"-{3 * quarter + 1:02}")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            dates = cells.astype("M8[us]")
+    except ValueError:
+        raise InputError(
+            f"{text.name!r} holds text, not times. Make it dates, or give --type {text.name}=date."
+        ) from None
+    return Column(text.name, dates.astype(np.int64), np.isnat(dates), dates)
 
 
 def _usual(steps: Floats) -> float:

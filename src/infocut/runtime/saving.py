@@ -114,7 +114,8 @@ def _decode(value: Any, hint: Any) -> Any:
     if origin in (types.UnionType, typing.Union):
         return None if value is None else _decode(value, arguments[0])
     if origin is tuple:
-        return tuple(_decode(item, arguments[0]) for item in _expect(value, list))
+        hints = arguments[:1] * len(_expect(value, list)) if ... in arguments else arguments
+        return tuple(_decode(item, own) for item, own in zip(_expect(value, list), hints, strict=True))
     if origin is Mapping:
         return {key: _decode(item, arguments[1]) for key, item in _expect(value, dict).items()}
     if origin is not None:
@@ -122,8 +123,8 @@ def _decode(value: Any, hint: Any) -> Any:
         scalar = arguments[-1]
         return np.array(_expect(value, list), dtype=(typing.get_args(scalar) or (scalar,))[0])
     if isinstance(hint, type) and dataclasses.is_dataclass(hint):
-        hints = typing.get_type_hints(hint)
-        parts = {name: _decode(item, hints[name]) for name, item in value.items() if name in hints}
+        known = typing.get_type_hints(hint)
+        parts = {name: _decode(item, known[name]) for name, item in value.items() if name in known}
         if "note_details" in value:
             parts["notes"] = [Note(**details) for details in value["note_details"]]
         return hint(**parts)

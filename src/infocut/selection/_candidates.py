@@ -30,15 +30,16 @@ class Candidates:
             counts = np.bincount(each.codes, minlength=each.n_levels + 1)
             is_fine = each.n_levels >= SCREEN_BINS and not each.is_nominal
             levels = level_curves(counts, each.is_nominal, keeps_gaps)
-            self._levels.append(np.ascontiguousarray(levels[:, : None if each.is_nominal else 6 if is_fine else width]))
+            self._levels.append(levels.T[: None if each.is_nominal else 6 if is_fine else width])
         self._is_nominal = np.array([each.is_nominal for each in coded])
         self.is_usable = np.array([levels.size > 0 for levels in self._levels])
 
     def _block(self, chosen: Ints, rows: Ints, widths: Ints | None = None) -> tuple[Array, Ints]:
         """Some columns' binned curves side by side, and the place in `chosen` of each one's owner."""
         most = [None] * len(chosen) if widths is None else widths
-        parts = [self._levels[j][:, :own].take(self._codes[j][rows], 0) for j, own in zip(chosen, most, strict=True)]
-        return np.hstack(parts), np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
+        # Curves are gathered as rows, which join many times faster than columns.
+        parts = [self._levels[j][:own].take(self._codes[j][rows], 1) for j, own in zip(chosen, most, strict=True)]
+        return np.vstack(parts).T, np.repeat(np.arange(len(parts)), list(map(len, parts)))
 
     def promise(self, fit: Regression, left: Ints) -> Floats:
         """For each column, roughly the squared normal deviate of its test, as if the noise were even."""
@@ -58,9 +59,11 @@ class Candidates:
 
     def pairs(self, fit: Regression, left: Ints) -> list[list[int]]:
         """The few pairs whose product says most of the residuals. Neither need say anything alone."""
+        if not fit.residuals.size:
+            return []
         left = left[:MOST_PAIRED_COLUMNS]
         widths = np.where(self._is_nominal[left], 4, 2) if len(left) <= MOST_PAIRED_COLUMNS / 2 else 0 * left + 1
-        n_rows = max(_LEAST_PAIRED_ROWS, int(_MOST_PAIR_WORK / widths.sum() ** 2 / max(fit.leading.shape[1], 1)))
+        n_rows = max(_LEAST_PAIRED_ROWS, int(_MOST_PAIR_WORK / widths.sum() ** 2 / fit.leading.shape[1]))
         curves, owners = self._block(left, fit.rows[:n_rows], widths)
         return [[int(left[i]), int(left[j])] for i, j, _ in best_pairs(curves, owners, fit.leading[:n_rows], 3)]
 
@@ -70,7 +73,7 @@ class Candidates:
         Causes of which many proxies have been chosen show only so, since each alone adds next to nothing.
         """
         n_free = len(fit.rows) - fit.directions.shape[1]
-        left = left[: min(_MOST_JOINT_COLUMNS, n_free // 3, 20_000_000 // len(fit.rows))]
+        left = left[: min(_MOST_JOINT_COLUMNS, n_free // 3, 20_000_000 // max(len(fit.rows), 1))]
         if len(left) < 2 or not fit.residuals.size:
             return []
         lines = np.column_stack(list(self._lines(left, fit.rows)))

@@ -42,7 +42,7 @@ class Curves:
     @property
     def n_coarse(self) -> int:
         """How many of the curves enter products with other columns."""
-        return min(self.values.shape[1], 4 if self.is_discrete else 2)
+        return min(self.values.shape[1], 4 if self.is_nominal or self.values.shape[1] <= 4 else 2)
 
     def regressors(self, rows: Ints, width: int) -> Floats:
         """About the `width` that matter most, a straight line first. Labels need all of theirs."""

@@ -123,13 +123,8 @@ def find_links(
         for (i, j, lag), gain, q, count in zip(links, gains, _qvalues(links, gains), counts, strict=True)
     ]
     settings = {"lags": searched, "target": target, "time": series.time_name, "rng": seed, "version": VERSION}
-    return LagGraph(
-        names=tuple(names[j] for j in shown),
-        tested=tuple(sorted(tested, key=lambda link: -link.nats)),
-        alpha=float(alpha),
-        notes=(*series.notes, *_notes(names, causes, tested)),
-        settings=settings,
-    )
+    notes = (*series.notes, *_notes(names, causes, tested))
+    return LagGraph._of(tested, float(alpha), names=tuple(names[j] for j in shown), notes=notes, settings=settings)
 
 
 def _qvalues(links: list[tuple[int, int, int]], gains: list[Gain]) -> list[float]:
@@ -210,10 +205,14 @@ class _Search:
             i, lag = source
             fit = regression(term for term in causes[j] if term != source) if source in causes[j] else whole
             shifted = [(k, own if k == _CLOCK or own == _LEVEL else own + lag) for k, own in causes[i]]
-            fit = fit.besides([self.curves(term) for term in shifted if term not in causes[j]])
             curves = self.curves(source)
             count = int(np.count_nonzero(~curves.gaps[fit.rows]))
-            outcomes.append((fit.gain(curves) if count >= _LEAST_STEPS else Gain(), count))
+            gain = Gain()
+            if count >= _LEAST_STEPS:
+                gain = fit.besides([self.curves(term) for term in shifted if term not in causes[j]]).gain(curves)
+                # Nothing is left of a source that its own causes decide exactly.
+                gain = fit.gain(curves) if gain == Gain() else gain
+            outcomes.append((gain, count))
         return outcomes
 
     def beyond_partners(self, source: Term, j: int, partners: list[int], causes: dict[int, list[Term]]) -> Gain | None:

@@ -50,6 +50,10 @@ class LagGraph(Result):
     settings : mapping
     """
 
+    links: tuple[tuple[str, str, int], ...]
+    nats: Floats
+    qvalues: Floats
+    same_step: tuple[tuple[str, str], ...]
     names: tuple[str, ...]
     tested: tuple[Link, ...]
     alpha: float
@@ -60,21 +64,19 @@ class LagGraph(Result):
     def _found(self) -> list[Link]:
         return [link for link in self.tested if link.qvalue <= self.alpha]
 
-    @property
-    def links(self) -> tuple[tuple[str, str, int], ...]:
-        return tuple((link.source, link.target, link.lag) for link in self._found if link.lag)
-
-    @property
-    def nats(self) -> Floats:
-        return np.array([link.nats for link in self._found if link.lag])
-
-    @property
-    def qvalues(self) -> Floats:
-        return np.array([link.qvalue for link in self._found if link.lag])
-
-    @property
-    def same_step(self) -> tuple[tuple[str, str], ...]:
-        return tuple((link.source, link.target) for link in self._found if not link.lag)
+    @classmethod
+    def _of(cls, tested: list[Link], alpha: float, **rest: Any) -> "LagGraph":
+        tested = sorted(tested, key=lambda link: -link.nats)
+        lagged = [link for link in tested if link.qvalue <= alpha and link.lag]
+        return cls(
+            links=tuple((link.source, link.target, link.lag) for link in lagged),
+            nats=np.array([link.nats for link in lagged], np.float64),
+            qvalues=np.array([link.qvalue for link in lagged], np.float64),
+            same_step=tuple((link.source, link.target) for link in tested if link.qvalue <= alpha and not link.lag),
+            tested=tuple(tested),
+            alpha=alpha,
+            **rest,
+        )
 
     def __repr__(self) -> str:
         between = [link for link in self._found if link.lag and link.source != link.target]

@@ -10,6 +10,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 
 import numpy as np
 import scipy
@@ -26,6 +27,7 @@ _MOST_TARGET_CURVES, _MOST_LEADING, _MOST_PARTNERS, _MOST_PRODUCTS = 20, 3, 8, 8
 _LINES, _BENDS, _CURVES, _SPREAD, _PRODUCTS = 0.85, 0.05, 0.04, 0.02, 0.04
 # A sum's variance is at least this share of what independence predicts. Rare events that never met would put it at 0.
 _FLOOR = 0.9
+_BEYOND_DOUBT = 1e-20
 
 
 @dataclass(frozen=True)
@@ -171,13 +173,20 @@ class Regression:
         if not len(owners):
             return Gain()
         correlations = terms.T @ self.residuals
-        scores, by_unit = self._scores(terms, correlations)
         families = list(self._families(column, owners, orders))
-        total = sum(share for share, _ in families)
-        pvalue = min(_tail(scores[pairs], by_unit[:, pairs]) * total / share for share, pairs in families)
-        return Gain(self._nats(correlations, scores, [pairs for _, pairs in families]), min(pvalue, 1.0))
+        total = sum(share for share, _, _ in families)
+        # The least variances give each family's least p-value, so most need no more work.
+        scores = self._scores(correlations, _FLOOR)
+        least = [_tail(scores[np.ix_(a, b)], 1) / share for share, a, b in families]
+        pvalue = 1 / total
+        for bound, (share, a, b) in sorted(zip(least, families, strict=True), key=itemgetter(0)):
+            if bound < pvalue and pvalue > _BEYOND_DOUBT:
+                pvalue = min(
+                    pvalue, self._pvalue(terms[:, a], self.residuals[:, b], correlations[np.ix_(a, b)]) / share
+                )
+        return Gain(self._nats(correlations, scores, [np.outer(a, b) for _, a, b in families]), pvalue * total)
 
-    def _families(self, column: Curves, owners: Ints, orders: Ints) -> Iterator[tuple[float, Bools]]:
+    def _families(self, column: Curves, owners: Ints, orders: Ints) -> Iterator[tuple[float, Bools, Bools]]:
         """Each one's share of the level, and which terms and residuals it pairs."""
         target, places = self._target, np.arange(self.residuals.shape[1])
         is_main = places < (len(places) if target.is_discrete else 1)
@@ -192,20 +201,25 @@ class Regression:
         ]
         partners = np.unique(owners[~is_own])
         families += [(_PRODUCTS / len(partners), owners == each, places < self.leading.shape[1]) for each in partners]
-        return ((share, np.outer(a, b)) for share, a, b in families if a.any() and b.any())
+        return ((share, a, b) for share, a, b in families if a.any() and b.any())
 
-    def _scores(self, terms: Floats, correlations: Floats) -> tuple[Floats, Floats]:
-        """Each correlation's squared normal deviate, and the independent units' parts of it, centred and scaled."""
-        parts = [terms * residual[:, None] for residual in self.residuals.T]
-        by_unit = np.stack(parts if self._by_unit is None else [self._by_unit @ each for each in parts], axis=2)
-        by_unit -= by_unit.mean(axis=0)
-        variances = np.einsum("uab,uab->ab", by_unit, by_unit)
+    def _scores(self, correlations: Floats, inflation: Floats | float) -> Floats:
+        """Squared normal deviates, by way of Student's t."""
         squares = np.minimum(correlations**2, 1 - 1e-12)
-        # Gaussians would give (1 + r^2) / n. Uneven noise, weights and groups give more.
-        inflation = np.maximum(variances * len(terms) * len(by_unit) / max(len(by_unit) - 1, 1) / (1 + squares), _FLOOR)
         freedom = max(min(self._n_free, self._n_groups) - 1, 0.5)
-        t_squares = squares / (1 - squares) * (self._n_free - 1) / inflation
-        return (freedom - 0.5) * np.log1p(t_squares / freedom), by_unit / np.sqrt(variances + 1e-300)
+        return (freedom - 0.5) * np.log1p(squares / (1 - squares) * (self._n_free - 1) / inflation / freedom)
+
+    def _pvalue(self, terms: Floats, residuals: Floats, correlations: Floats) -> float:
+        """With each product's variance, and their correlations, as the independent units show them."""
+        by_unit = _outer(terms, residuals) if self._by_unit is None else self._by_unit @ _outer(terms, residuals)
+        by_unit -= by_unit.mean(axis=0)
+        variances, n_units = np.einsum("ua,ua->a", by_unit, by_unit), max(len(by_unit), 2)
+        # Gaussians would give (1 + r^2) / n. Uneven noise, weights and groups give more.
+        inflation = variances * len(terms) * n_units / (n_units - 1) / (1 + correlations.ravel() ** 2)
+        by_unit /= np.sqrt(variances + 1e-300)
+        own = np.einsum("ua,ua->u", by_unit, by_unit)
+        overlap = (np.sum((by_unit.T @ by_unit) ** 2) - own @ own) / len(variances) * n_units / (n_units - 1)
+        return _tail(self._scores(correlations.ravel(), np.maximum(inflation, _FLOOR)), max(overlap, 1))
 
     def _nats(self, correlations: Floats, scores: Floats, families: list[Bools]) -> float:
         """Of the first family, and of each later one that adds clearly more than chance."""
@@ -233,14 +247,9 @@ def best_pairs(curves: Array, owners: Ints, residuals: Floats, count: int) -> li
     return pairs
 
 
-def _tail(scores: Floats, by_unit: Floats) -> float:
-    """The chance of so large a sum of squared deviates, whose correlations the units show (Satterthwaite, 1946)."""
-    count, scale = len(scores), 1.0
-    # Correlations only matter in the tail.
-    if count > 1 and scores.sum() > count:
-        own = np.einsum("ua,ua->u", by_unit, by_unit)
-        scale = max(1.0, (np.sum((by_unit.T @ by_unit) ** 2) - own @ own) / count / (1 - 1 / max(len(own), 2)))
-    return float(scipy.special.chdtrc(count / scale, scores.sum() / scale))
+def _tail(scores: Floats, overlap: float) -> float:
+    """The chance of so large a sum of squared deviates, each of which stands for `overlap` (Satterthwaite, 1946)."""
+    return float(scipy.special.chdtrc(scores.size / overlap, scores.sum() / overlap))
 
 
 def _outer(first: Array, second: Array) -> Floats:

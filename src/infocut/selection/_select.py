@@ -144,11 +144,12 @@ def _in_order_of_use(problem: Problem) -> Ints:
 
 
 def _as_gains(steps: list[Step], search: Stepwise, problem: Problem) -> Iterator[Step]:
-    """Each scored by what it adds to those before it, which for classes is at most the entropy that they leave."""
+    """Each scored by what it adds to those before it, which for classes is at most its R² of the entropy left."""
     variables = [target.subset(~target.gaps).variable for target in problem.targets]
     room = float(np.mean([entropy_of(each.ranks[0], None) if each.is_discrete[0] else math.inf for each in variables]))
     for place, step in enumerate(steps):
-        nats = min(search.gain(step.column, [each.column for each in steps[:place]]).nats, room)
+        nats = search.gain(step.column, [each.column for each in steps[:place]]).nats
+        nats = min(nats, -room * math.expm1(-2 * nats)) if nats > 0 else nats
         room -= max(nats, 0)
         yield replace(step, score=nats, redundancy=step.relevance - nats if place else 0.0)
 

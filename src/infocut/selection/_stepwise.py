@@ -77,7 +77,8 @@ class Stepwise:
                 advance(1)
             whole = [*chosen, *self._best_together(chosen)]
             is_stuck = len(whole) == len(chosen) < reach
-            chosen = self._pruned(whole, forced, most)
+            if whole != chosen or is_stuck or reach == limit:
+                chosen = self._pruned(whole, forced, most)
             if (is_stuck and chosen == whole) or (reach == limit and len(chosen) == most):
                 break
         return chosen
@@ -136,5 +137,5 @@ class Stepwise:
                 else:
                     chosen = [j for j in chosen if j != weakest]
                     del known[weakest]
-            if len(chosen) == n_before:
+            if len(chosen) in (n_before, most):
                 return chosen
