@@ -207,12 +207,10 @@ class _Search:
             shifted = [(k, own if k == _CLOCK or own == _LEVEL else own + lag) for k, own in causes[i]]
             curves = self.curves(source)
             count = int(np.count_nonzero(~curves.gaps[fit.rows]))
-            gain = Gain()
-            if count >= _LEAST_STEPS:
-                gain = fit.besides([self.curves(term) for term in shifted if term not in causes[j]]).gain(curves)
-                # Nothing is left of a source that its own causes decide exactly.
-                gain = fit.gain(curves) if gain == Gain() else gain
-            outcomes.append((gain, count))
+            wider = fit.besides([self.curves(term) for term in shifted if term not in causes[j]])
+            # Nothing would be left to test of a likely cause that its own causes decide.
+            fit = fit if source in causes[j] and count and wider.decides(curves) else wider
+            outcomes.append((fit.gain(curves) if count >= _LEAST_STEPS else Gain(), count))
         return outcomes
 
     def beyond_partners(self, source: Term, j: int, partners: list[int], causes: dict[int, list[Term]]) -> Gain | None:

@@ -95,6 +95,11 @@ class Regression:
         wider.residuals = wider._new_directions(self.residuals)[0]
         return wider
 
+    def decides(self, column: Curves) -> bool:
+        """Whether next to nothing is left of the column in most rows."""
+        left = self._left_of(self._roots * self.coarse(column)[:, :1])
+        return bool(left.size and np.median(np.abs(left)) < 0.01)
+
     @property
     def _n_free(self) -> int:
         return len(self.rows) - self.directions.shape[1]
