@@ -10,7 +10,7 @@ import click
 from infocut import scaling
 from infocut.cli._data import FIELDS_HELP, file_settings, is_field, open_data
 from infocut.cli._help import GroupedCommand
-from infocut.cli._output import check_outputs, deliver
+from infocut.cli._output import deliver
 from infocut.cli._scan import require_scannable, scan_options, scan_settings
 from infocut.io import Samples, read_groups
 from infocut.runtime import InputError, on_cluster
@@ -28,7 +28,6 @@ def compare(data: tuple[str, ...], family: str, labels: tuple[str, ...], by: str
 
     Each is whatever `infocut scan` takes as samples. Labels that are numbers become the horizontal axis.
     """
-    check_outputs(options, [*data, family])
     require_scannable(data, options)
     sets = _split(data, by, labels, options) if by else _one_a_file(data, labels, options)
     settings = scan_settings(next(iter(sets.values())), family, options)

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from infocut.cli import _tables
-from infocut.cli._output import check_outputs, csv_option, deliver, output_options, report_option
+from infocut.cli._output import csv_option, deliver, output_options, report_option
 from infocut.measures import MOST_LAGS
 from infocut.runtime import InputError
 from infocut.selection import find_links
@@ -34,7 +34,6 @@ _RATE = click.FloatRange(0, 1, min_open=True, max_open=True)
 @output_options
 def lags(path: str, **options: Any) -> None:
     """Find which columns of a time series directly drive which, and after how many steps."""
-    check_outputs(options, [path])
     table = _tables.open_table(path, options)
     target, time, group = (options[flag] and table.find(options[flag]) for flag in ("target", "time", "group"))
     given = _tables.columns_named(table, options["given"])

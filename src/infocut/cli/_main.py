@@ -44,11 +44,11 @@ class _Commands(click.Group):
             formatter.write_dl([(name, summary) for name, (_, summary) in _COMMANDS.items()])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        from infocut.cli._output import quiet_option
+        from infocut.cli._output import guarded
 
         # A misspelt name loads them all, for click to suggest the nearest.
         for name in (_COMMANDS.keys() & {cmd_name} or _COMMANDS.keys()) - self.commands.keys():
-            self.add_command(quiet_option(getattr(import_module(f"infocut.cli.{_COMMANDS[name][0]}"), name)))
+            self.add_command(guarded(getattr(import_module(f"infocut.cli.{_COMMANDS[name][0]}"), name)))
         return self.commands.get(cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:

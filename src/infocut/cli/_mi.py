@@ -9,7 +9,7 @@ import numpy as np
 from infocut import report
 from infocut.cli import _tables
 from infocut.cli._options import scheduler_option
-from infocut.cli._output import check_outputs, deliver, output_options, report_option
+from infocut.cli._output import deliver, output_options, report_option
 from infocut.estimators import BY_NAME
 from infocut.io import Table, unnamed
 from infocut.measures import independence_test, mutual_information
@@ -35,7 +35,6 @@ from infocut.runtime import on_cluster
 @output_options
 def mi(path: str, x: str, y: str, given: tuple[str, ...], **options: Any) -> None:
     """Measure the MI between columns X and Y of a CSV, TSV, Parquet or XLSX file."""
-    check_outputs(options, [path])
     table = _tables.open_table(
         path, options, [name for name in (x, y, *given, options["group"], options["weight"]) if name]
     )

@@ -1,5 +1,9 @@
 """The commands that use a trained model: `sample`, `score`, `fill` and `predict`."""
 
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -7,13 +11,13 @@ import numpy as np
 
 from infocut import networks
 from infocut.cli import _tables
-from infocut.cli._data import data_options, open_data
+from infocut.cli._data import data_options, is_field, open_data
 from infocut.cli._limits import require_sizes
 from infocut.cli._networks import is_plain_table
 from infocut.cli._output import say_notes, together
 from infocut.cli._rows import check_rows_output, rows_options, write_rows
 from infocut.data.arrays import allowing_gaps
-from infocut.io import Table, load, read_table, unnamed
+from infocut.io import Samples, Table, load, read_table, unnamed
 from infocut.runtime import MAX_VALUES_IN_MEMORY, InputError
 
 _model_and_data = together(
@@ -35,7 +39,7 @@ _model_and_data = together(
 @rows_options
 def sample(path: str, n_samples: int, seed: int, output: Any, as_json: bool) -> None:
     """Draw samples from a Born machine that `infocut train` saved."""
-    check_rows_output(output, [path])
+    check_rows_output(output)
     write_rows(_born_machine(path).sample(n_samples, rng=seed), output, as_json)
 
 
@@ -46,12 +50,10 @@ def score(model: str, data: tuple[str, ...], **options: Any) -> None:
 
     Gaps are summed out, so a row with many scores higher. A table is written back with one more column.
     """
-    check_rows_output(options["output"], [model, *data])
-    require_sizes(data, options, is_held=True)
     machine = _born_machine(model)
-    samples, table = _open(data, options, machine.encoding_._kinds)
-    logs, notes = machine._scores_and_notes(samples)
-    _write_beside(table, {"log_likelihood": logs}, options, notes)
+    with _opened(data, options, machine.encoding_._kinds) as (samples, table):
+        logs = machine.score_samples(samples)
+    _write_beside(table, {"log_likelihood": logs}, options)
 
 
 @click.command()
@@ -64,16 +66,17 @@ def score(model: str, data: tuple[str, ...], **options: Any) -> None:
 )
 def fill(model: str, data: tuple[str, ...], how: str, **options: Any) -> None:
     """Fill the gaps in DATA from a Born machine, given each row's other values. Every other cell stays as it is."""
-    check_rows_output(options["output"], [model, *data])
-    require_sizes(data, options, is_held=True)
     machine = _born_machine(model)
-    samples, table = _open(data, options, machine.encoding_._kinds)
-    filled = machine.fill(samples, how=how, rng=options["seed"])
+    with _opened(data, options, machine.encoding_._kinds) as (samples, table):
+        filled = machine.fill(samples, how=how, rng=options["seed"])
     if table is not None:
-        names = dict(zip(filled.columns, table.frame.columns, strict=True))
-        gaps = {name: unnamed(samples[name]).is_null() for name in names if samples[name].has_nulls()}
-        filled = table.filled({names[name]: filled[name].filter(own) for name, own in gaps.items()})
-        say_notes(table.notes)
+        import polars as pl
+
+        is_array = isinstance(filled, np.ndarray)
+        columns = map(pl.Series, filled.reshape(len(filled), -1).T.tolist()) if is_array else filled
+        pairs = ((read, unnamed(own)) for read, own in zip(table.frame, columns, strict=True) if read.has_nulls())
+        fills = {read.name: own.filter(unnamed(read).is_null()) for read, own in pairs}
+        filled = filled if is_array and _suffix(options) in (".npy", ".png") else table.filled(fills)
     write_rows(filled, options["output"], options["as_json"], table.separator if table else None)
 
 
@@ -84,19 +87,16 @@ def predict(model: str, data: tuple[str, ...], **options: Any) -> None:
 
     A table is written back with the prediction, and for a classifier its probability, in further columns.
     """
-    check_rows_output(options["output"], [model, *data])
-    require_sizes(data, options, is_held=True)
     if not hasattr(predictor := load(model), "predict"):
         raise InputError(f"{model} holds no classifier or regressor. Save one with infocut train --target --output.")
-    samples, table = _open(data, options, predictor._kinds)
-    with allowing_gaps():
-        samples = samples.to_array() if table is None else samples
-    if hasattr(predictor, "classes_"):
-        chances = predictor.predict_proba(samples)
-        results = {"prediction": predictor.classes_[chances.argmax(axis=1)], "probability": chances.max(axis=1)}
-    else:
-        results = {"prediction": predictor.predict(samples)}
-    _write_beside(table, results, options, ())
+    with _opened(data, options, predictor._kinds) as (samples, table), allowing_gaps():
+        samples = samples.to_array() if isinstance(samples, Samples) else samples
+        if hasattr(predictor, "classes_"):
+            chances = predictor.predict_proba(samples)
+            results = {"prediction": predictor.classes_[chances.argmax(axis=1)], "probability": chances.max(axis=1)}
+        else:
+            results = {"prediction": predictor.predict(samples)}
+    _write_beside(table, results, options)
 
 
 def _born_machine(path: str) -> Any:
@@ -105,25 +105,49 @@ def _born_machine(path: str) -> Any:
     return model
 
 
-def _open(data: tuple[str, ...], options: dict[str, Any], kinds: dict[str, str]) -> tuple[Any, Table | None]:
-    """The samples, and the table if the model knows its columns by name. They are read as they were in training."""
-    if options["samples"] and not data[0].lower().startswith("field:"):
+@contextmanager
+def _opened(
+    data: tuple[str, ...], options: dict[str, Any], kinds: dict[str, str]
+) -> Iterator[tuple[Any, Table | None]]:
+    """The samples, and their table if they are one. Its notes and the model's warnings are said afterwards."""
+    check_rows_output(options["output"])
+    require_sizes(data, options, is_held=True)
+    if options["samples"] and not is_field(data):
         raise InputError("--samples would pick rows at random, and the results could not be matched to them.")
-    if not (kinds and is_plain_table(data, options)):
-        return open_data(data, options), None
+    is_table = is_plain_table(data, {**options, "shape": None})
+    samples, table = _read_rows(data[0], options, kinds) if is_table else (open_data(data, options), None)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        yield samples, table
+    said = (each.message.args[0] if isinstance(each.message, Warning) else each.message for each in caught)
+    say_notes([*said, *(table.notes if table else ())])
+
+
+def _read_rows(path: str, options: dict[str, Any], kinds: dict[str, str]) -> tuple[Any, Table]:
+    """Columns are read as they were in training: by name, or else in order as numbers."""
     settings = _tables.format_settings(options)
-    settings |= {"date_order": options["date_order"], "keep_cells": True}
-    table = read_table(data[0], types=kinds, columns=list(kinds), **settings)
+    settings |= {"date_order": options["date_order"], "keep_cells": True, "keep_rows": True}
+    table = read_table(path, types=kinds, columns=list(kinds) or None, **settings)
     if len(table.frame.columns) < len(kinds):
         raise InputError("--drop names a column that the model needs.")
-    return table.frame.rename(dict(zip(table.frame.columns, kinds, strict=True))), table
+    if kinds:
+        return table.frame.rename(dict(zip(table.frame.columns, kinds, strict=True))), table
+    if options["shape"] and math.prod(options["shape"]) != table.frame.width:
+        raise InputError(f"{path} has {table.frame.width:,} columns, which do not fill that --shape.")
+    is_numeric = set(table.kinds.values()) == {"number"}
+    rows = table.frame.to_numpy() if is_numeric else np.array(table.frame.rows(), dtype=object)
+    return rows.reshape(len(rows), *options["shape"] or [-1]), table
 
 
-def _write_beside(table: Table | None, results: dict[str, Any], options: dict[str, Any], notes: Any) -> None:
+def _suffix(options: dict[str, Any]) -> str:
+    return options["output"].suffix.lower() if options["output"] else ""
+
+
+def _write_beside(table: Table | None, results: dict[str, Any], options: dict[str, Any]) -> None:
     import polars as pl
 
     rows: Any = pl.DataFrame({name: values.tolist() for name, values in results.items()})
-    if options["output"] and options["output"].suffix.lower() == ".npy":
+    if _suffix(options) == ".npy":
         rows = np.asarray(next(iter(results.values())))
     elif table is not None and table.cells is not None:
         for name in results:
@@ -131,5 +155,4 @@ def _write_beside(table: Table | None, results: dict[str, Any], options: dict[st
             free = next(own for count in range(2**31) if (own := name + "_" * count) not in table.cells.columns)
             rows = rows.rename({name: free})
         rows = table.cells.hstack(rows)
-    say_notes([*notes, *(table.notes if table else ())])
     write_rows(rows, options["output"], options["as_json"], table.separator if table else None)

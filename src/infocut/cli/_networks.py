@@ -9,8 +9,8 @@ from infocut import networks
 from infocut.cli import _tables
 from infocut.cli._data import FIELDS_HELP, data_options, open_data
 from infocut.cli._limits import require_few_tensors, require_sizes
-from infocut.cli._options import OUTPUT_FILE
-from infocut.cli._output import check_outputs, deliver, inform, json_option, output_options, report_option
+from infocut.cli._options import OUTPUT_FILE, checkpoint_option
+from infocut.cli._output import deliver, inform, json_option, output_options, report_option
 from infocut.cli._targets import fit_supervised
 from infocut.io import TABLE_FORMATS, format_of, load
 from infocut.runtime import (
@@ -24,7 +24,7 @@ from infocut.runtime import (
 _levels_option = click.option(
     "--levels",
     type=click.IntRange(2, 256),
-    help="Bins for each number. By default 2, but up to 32 whole numbers are kept. With --density, functions (6).",
+    help="Bins for each number. By default a table has none, and an image 2. With --density, functions (6).",
 )
 _STRUCTURES = ("mps", "tree", "design", "peps", "mera")
 _BORN_FLAGS = {
@@ -60,6 +60,7 @@ def _open(data: tuple[str, ...], options: dict[str, Any]) -> tuple[Any, Any]:
 @data_options
 @_tables.type_options
 @_tables.seed_option
+@checkpoint_option
 @report_option
 @output_options
 def design(data: tuple[str, ...], **options: Any) -> None:
@@ -67,10 +68,9 @@ def design(data: tuple[str, ...], **options: Any) -> None:
 
     DATA is whatever `infocut scan` takes. A table may also have categories.
     """
-    check_outputs(options, data)
     require_sizes(data, options, MAX_PAIRED_FEATURES, is_held=True)
     samples, table = _open(data, options)
-    limits = {name: options[name] for name in ("levels", "max_bond", "max_parameters")}
+    limits = {name: options[name] for name in ("levels", "max_bond", "max_parameters", "checkpoint")}
     plan = networks.design(samples, **limits, rng=options["seed"])
     deliver(_tables.about_table(plan, table) if table else plan, options)
 
@@ -84,7 +84,7 @@ def design(data: tuple[str, ...], **options: Any) -> None:
 @click.option("--candidate", help="A design's candidate, in place of its best.")
 @click.option("--max-bond", type=click.IntRange(min=1), help="The largest bond (default 16; 2 for peps and mera).")
 @_levels_option
-@click.option("--density", is_flag=True, help="Model numbers as they are, and not in bins.")
+@click.option("--density", is_flag=True, help="Model an image's numbers as they are, as a table's are by default.")
 @click.option(
     "--components", "n_components", type=click.IntRange(1, MAX_COMPONENTS), help="Mix this many networks (default 1)."
 )
@@ -109,12 +109,12 @@ def design(data: tuple[str, ...], **options: Any) -> None:
 @data_options
 @_tables.type_options
 @_tables.seed_option
+@checkpoint_option
 @report_option
 @click.option("--output", "-o", type=OUTPUT_FILE, help="Save the model, such as model.npz.")
 @json_option
 def train(data: tuple[str, ...], structure: str, candidate: str | None, **options: Any) -> None:
     """Train a Born machine on DATA or, with --target, a classifier or a regressor."""
-    check_outputs(options, [*data, structure])
     chosen: Any = structure.lower() if structure.lower() in _STRUCTURES else _load_design(structure)
     own, foreign = (_SUPERVISED_FLAGS, _BORN_FLAGS) if options["target"] else (_BORN_FLAGS, _SUPERVISED_FLAGS)
     if flags := [flag for name, flag in foreign.items() if options[name]]:
@@ -128,7 +128,12 @@ def train(data: tuple[str, ...], structure: str, candidate: str | None, **option
     if candidate:
         if chosen == "design":
             bond, options["max_bond"] = options["max_bond"] or 16, None
-            chosen = networks.design(samples, levels=options["levels"], max_bond=bond, rng=options["seed"])
+            first, options["checkpoint"] = (
+                options["checkpoint"] and Path(options["checkpoint"], job) for job in ("design", "train")
+            )
+            chosen = networks.design(
+                samples, levels=options["levels"], max_bond=bond, rng=options["seed"], checkpoint=first
+            )
         named = {each.name: each for each in chosen.candidates}
         if (chosen := named.get(candidate.lower())) is None:
             raise InputError(f"The design has no candidate {candidate!r}. Choose from {', '.join(named)}.")
@@ -141,17 +146,13 @@ def train(data: tuple[str, ...], structure: str, candidate: str | None, **option
     if options["target"]:
         model = fit_supervised(samples, table, data, options, settings)
     else:
-        model = networks.BornMachine(**settings).fit(samples)
+        model = networks.BornMachine(**settings).fit(samples, checkpoint=options["checkpoint"])
         if options["report"] or options["as_json"]:
             model.training_._measured()
         model.training_._awaiting(None)
     if table:
         model.training_ = _tables.about_table(model.training_, table)
-    try:
-        if options["output"]:
-            model.save(options["output"])
-    finally:
-        deliver(model.training_, {**options, "output": None})
+    deliver(model.training_, options, output=model.save)
     if not options["as_json"]:
         inform(f"Model: {options['output'] or 'not saved. Give --output to keep it.'}")
 

@@ -2,13 +2,17 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from infocut.runtime import MAX_FEATURES, MAX_PAIRED_FEATURES, STANDARD_OUTPUT, InputError
+from infocut.io import files_read
+from infocut.runtime import MAX_FEATURES, MAX_PAIRED_FEATURES, STANDARD_OUTPUT, InputError, require_creatable
+
+# Every argument and option that names something to read.
+_INPUT_OPTIONS = ("data", "path", "model", "results", "family", "density", "structure", "models", "mnist", "cifar10")
 
 
 class _OutputFile(click.Path):
@@ -17,7 +21,7 @@ class _OutputFile(click.Path):
 
 
 OUTPUT_FILE = _OutputFile(dir_okay=False, readable=False, path_type=Path)
-checkpoint_option = click.option("--checkpoint", metavar="DIR", help="Keep each finished fit here, to resume from.")
+checkpoint_option = click.option("--checkpoint", metavar="DIR", help="Keep finished work here, to resume from.")
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 
 
@@ -47,25 +51,38 @@ def parse_sizes(_context: click.Context, _option: click.Parameter, text: str | N
     return sizes
 
 
-def require_writable(outputs: Iterable[Path | None], inputs: Iterable[str | Path]) -> None:
-    taken, is_printing = [Path(path).expanduser() for path in inputs], click.get_current_context().params.get("as_json")
-    for path in filter(None, outputs):
-        if path is STANDARD_OUTPUT:
-            if is_printing:
-                raise InputError("Standard output takes one thing. Give - once, and without --json.")
-            is_printing = True
-            continue
-        target = path.resolve()
-        if any(_is_same_file(target, other) for other in taken):
+def require_writable(outputs: Sequence[Path | None], options: dict[str, Any]) -> None:
+    """Each can be written, and is neither another output nor anything that the command reads."""
+    paths = [path for path in outputs if path and path is not STANDARD_OUTPUT]
+    if sum(path is STANDARD_OUTPUT for path in outputs) + bool(options.get("as_json")) > 1:
+        raise InputError("Standard output takes one thing. Give - once, and without --json.")
+    for path in paths:
+        require_creatable(path)
+    # Only a file that exists can be lost, which spares listing folders.
+    taken = set(map(_identity, _inputs(options))) if any(path.is_file() for path in paths) else set()
+    checkpoint = options.get("checkpoint") and _identity(Path(options["checkpoint"]).expanduser())
+    for path in paths:
+        if checkpoint in map(_identity, [path, *path.resolve().parents]):
+            raise InputError(f"{path} lies in the checkpoint, whose files must be kept. Choose another place.")
+        if _identity(path) in taken:
             raise InputError(f"{path} is also an input or another output, and would be lost. Choose another name.")
-        taken.append(target)
-        if not path.exists() and not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
-            raise InputError(f"{path} cannot be written: {path.parent} is not a folder that you can write to.")
+        taken.add(_identity(path))
 
 
-def _is_same_file(target: Path, other: Path) -> bool:
+def _inputs(options: dict[str, Any]) -> Iterator[Path]:
+    for option in _INPUT_OPTIONS:
+        given = options.get(option)
+        for name in given if isinstance(given, tuple) else [given] if isinstance(given, str) else []:
+            path = Path("/dev/stdin" if name == "-" else name).expanduser()
+            if os.path.exists(path):  # noqa: PTH110
+                # A language model's folder is read whole.
+                yield from path.rglob("*") if option == "models" else files_read(path)
+
+
+def _identity(path: Path) -> Hashable:
     """Names cannot tell: a disk may ignore their case, and a file may have several."""
     try:
-        return target.samefile(other)
+        status = path.stat()
     except OSError:
-        return target == other.resolve()
+        return os.path.realpath(path)
+    return status.st_dev, status.st_ino

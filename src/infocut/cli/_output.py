@@ -3,13 +3,15 @@
 import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
 
 from infocut import report
 from infocut.cli._options import OUTPUT_FILE, require_writable
-from infocut.runtime import STANDARD_OUTPUT, naming_flags, printable, tidy, without_bars, write_whole
+from infocut.runtime import STANDARD_OUTPUT, InputError, naming_flags, printable, tidy, without_bars, write_whole
 
 Decorator = Callable[[Any], Any]
 report_option = click.option("--report", type=OUTPUT_FILE, help="Write an HTML report.")
@@ -41,31 +43,53 @@ output_options = together(
 )
 
 
-def check_outputs(options: dict[str, Any], inputs: Iterable[str]) -> None:
-    require_writable([options.get(name) for name in ("output", "report", "csv", "figure", "save_density")], inputs)
-    if options.get("figure"):
-        report.figure_format(options["figure"])
+def guarded(command: click.Command) -> click.Command:
+    """With its outputs checked before it starts."""
+    work = command.callback
+    assert work
+
+    def checked(**options: Any) -> None:
+        require_writable([options[str(each.name)] for each in command.params if each.type is OUTPUT_FILE], options)
+        if options.get("figure"):
+            report.figure_format(options["figure"])
+        work(**options)
+
+    command.callback = checked
+    return quiet_option(command)
 
 
-def deliver(result: Any, options: dict[str, Any]) -> None:
+def deliver(result: Any, options: dict[str, Any], **savers: Callable[[Path], None]) -> None:
+    """`savers` write further options' files, or take the place of the result's own."""
     result = naming_flags(result)
     if hasattr(result, "settings"):
         command = shlex.join(["infocut", *click.get_current_context().obj])
         result = replace(result, settings={"command": command, **result.settings})
-    try:
-        if options["output"]:
-            result.save(options["output"])
-        if options.get("csv"):
-            write_whole(options["csv"], report.as_csv(result))
-        if options.get("report"):
-            report.write_report(result, options["report"])
-        if options.get("figure"):
-            report.write_figure(result, options["figure"])
-    finally:
-        # Files come first in case the pipe closes, and a file that fails must not cost the result.
-        show(result)
+    write_each({"output": result.save, **writers_of(result), **savers}, options, partial(show, result))
     if options.get("report") and not options["as_json"]:
         inform("", f"Report: {options['report']}")
+
+
+def writers_of(result: Any) -> dict[str, Callable[[Path], None]]:
+    return {
+        "csv": lambda path: write_whole(path, report.as_csv(result)),
+        "report": lambda path: report.write_report(result, path),
+        "figure": lambda path: report.write_figure(result, path),
+    }
+
+
+def write_each(writers: dict[str, Callable[[Path], None]], options: dict[str, Any], last: Callable[[], None]) -> None:
+    """Each file that the options ask for, and then `last`, since the pipe may close. One failure costs no other."""
+    failures: list[Exception] = []
+    jobs: list[Callable[[], None]] = [partial(own, options[name]) for name, own in writers.items() if options.get(name)]
+    for job in [*jobs, last]:
+        try:
+            job()
+        except Exception as error:
+            failures.append(error)
+    if others := [error for error in failures if not isinstance(error, InputError)]:
+        raise others[0]
+    if failures:
+        raise InputError(" ".join(map(str, failures)))
 
 
 def show(result: Any) -> None:

@@ -7,7 +7,7 @@ import click
 
 from infocut.cli import _tables
 from infocut.cli._options import scheduler_option
-from infocut.cli._output import check_outputs, csv_option, deliver, output_options, report_option
+from infocut.cli._output import csv_option, deliver, output_options, report_option
 from infocut.runtime import on_cluster, remark
 from infocut.selection import MOST_MATRIX_COLUMNS, mutual_information_matrix, rank_features
 
@@ -36,7 +36,6 @@ _MATRIX_IN_REPORT = 12
 @output_options
 def rank(path: str, **options: Any) -> None:
     """Rank the columns of a CSV, TSV, Parquet or XLSX file by their MI with a target."""
-    check_outputs(options, [path])
     table = _tables.open_table(path, options)
     features, target, arguments = _tables.split_target(table, options)
     given = _tables.columns_named(table, options["given"])

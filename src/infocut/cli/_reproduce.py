@@ -7,8 +7,8 @@ import click
 import joblib
 
 from infocut.cli import _tables
-from infocut.cli._options import checkpoint_option, scheduler_option
-from infocut.cli._output import check_outputs, deliver, inform, output_options
+from infocut.cli._options import checkpoint_option, require_writable, scheduler_option
+from infocut.cli._output import deliver, inform, output_options
 from infocut.io import read_samples
 from infocut.report import METHODS
 from infocut.runtime import InputError, on_cluster, require_job_count, require_torch
@@ -47,6 +47,8 @@ from infocut.study.run import run_study
 @output_options
 def reproduce(preset: str, only: tuple[str, ...], folder: Path, **options: Any) -> None:
     """Run the study of Convy, Huggins, Liao and Whaley (2022) again, and redraw its figures 2 to 10."""
+    from infocut.report.study_figures import figure_paths, write_figures
+
     groups = {"fields": tuple(paper.PEAKS), "images": tuple(paper.IMAGES)}
     names = {name for each in only or groups for name in groups.get(each, [each])}
     jobs = [job for job in PRESETS[preset] if job.subject in names]
@@ -66,7 +68,7 @@ def reproduce(preset: str, only: tuple[str, ...], folder: Path, **options: Any) 
         except OSError as error:
             raise InputError(f"{folder} cannot be made: {error.strerror}.") from None
         options |= {"report": folder / "report.html", "output": options["output"] or folder / "result.json"}
-        check_outputs(options, [*options["mnist"], *options["cifar10"]])
+        require_writable([options["output"], options["report"], *figure_paths(folder).values()], options)
         result = run_study(
             preset,
             jobs,
@@ -76,12 +78,7 @@ def reproduce(preset: str, only: tuple[str, ...], folder: Path, **options: Any) 
             folder=options["checkpoint"],
             announce=_announce,
         )
-    from infocut.report.study_figures import write_figures
-
-    try:
-        deliver(result, options)
-    finally:
-        write_figures(result, folder)
+    deliver(result, {**options, "figures": folder}, figures=lambda path: write_figures(result, path))
 
 
 def _announce(job: Job) -> None:

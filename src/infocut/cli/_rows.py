@@ -1,17 +1,18 @@
 """Writing what a model makes: samples, scores, filled rows and predictions."""
 
 import json
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 import numpy as np
 
-from infocut.cli._options import OUTPUT_FILE, require_writable
+from infocut.cli._options import OUTPUT_FILE
 from infocut.cli._output import together
 from infocut.io import unnamed
 from infocut.report import csv_text
-from infocut.runtime import STANDARD_OUTPUT, InputError, printable, whole_file, write_whole
+from infocut.runtime import STANDARD_OUTPUT, InputError, for_json, printable, whole_file, write_whole
 
 if TYPE_CHECKING:
     import polars as pl
@@ -30,8 +31,7 @@ rows_options = together(
 )
 
 
-def check_rows_output(output: Path | None, inputs: list[str]) -> None:
-    require_writable([output], inputs)
+def check_rows_output(output: Path | None) -> None:
     if output and output is not STANDARD_OUTPUT and output.suffix.lower() not in _SUFFIXES:
         raise InputError(f"--output must end in {', '.join(_SUFFIXES[:-1])} or .png, and {output} does not.")
 
@@ -50,10 +50,11 @@ def write_rows(rows: Any, output: Path | None, as_json: bool, separator: str | N
             else:
                 _as_picture(rows).savefig(stream, format="png")
     if as_json:
-        click.echo(json.dumps(rows.tolist() if is_array else rows.fill_nan(None).to_dicts(), default=str))
+        click.echo(json.dumps(for_json(rows.tolist() if is_array else rows.fill_nan(None).to_dicts()), default=str))
     elif not output:
         lines = _as_csv(rows, None if separator == "\t" else separator).removesuffix("\r\n").split("\r\n")
-        click.echo("\n".join(map(printable, lines)))
+        # A pipe gets what a file would, so that it reads back.
+        click.echo("\n".join(map(printable, lines) if sys.stdout.isatty() else lines))
 
 
 def _as_frame(rows: Any) -> "pl.DataFrame":

@@ -13,7 +13,6 @@ from infocut.cli._help import GroupedCommand
 from infocut.cli._limits import require_sizes
 from infocut.cli._options import OUTPUT_FILE, checkpoint_option, parse_sizes, scheduler_option
 from infocut.cli._output import (
-    check_outputs,
     csv_option,
     deliver,
     figure_option,
@@ -111,7 +110,6 @@ def scan(data: tuple[str, ...], family: str, **options: Any) -> None:
     Prose, FASTA, JSON lines, folders of them, and arrays with one axis are sequences: the scan measures the MI
     between the halves of a window against its length. --window cuts text into samples instead.
     """
-    check_outputs(options, [*data, family, *filter(None, [options["density"]])])
     require_scannable(data, options)
     if options["lengths"]:
         checked_lengths(options["lengths"])
@@ -121,23 +119,26 @@ def scan(data: tuple[str, ...], family: str, **options: Any) -> None:
     samples = open_samples(data, options)
     settings = scan_settings(samples, family, options)
     with on_cluster(options["scheduler"]):
-        is_kept = options["density"] or options["save_density"]
-        curve = _by_density(samples, settings, options) if is_kept else scaling.scan(samples, **settings)
-    deliver(replace(curve, settings={**curve.settings, "data_arguments": data_arguments(data, options)}), options)
+        if options["density"] or options["save_density"]:
+            density, curve = _by_density(samples, settings, options)
+        else:
+            density, curve = None, scaling.scan(samples, **settings)
+    curve = replace(curve, settings={**curve.settings, "data_arguments": data_arguments(data, options)})
+    deliver(curve, options, **{"save_density": density.save} if density else {})
 
 
-def _by_density(samples: Samples, settings: dict[str, Any], options: dict[str, Any]) -> scaling.ScalingCurve:
+def _by_density(
+    samples: Samples, settings: dict[str, Any], options: dict[str, Any]
+) -> tuple[scaling.Density, scaling.ScalingCurve]:
     if [settings.pop(name) for name in ("estimator", "control", "n_repeats")] != [["auto"], False, 1]:
         raise InputError("A density is one fit of the default scan. Leave out --estimator, --control and --repeats.")
     density = load(options["density"]) if options["density"] else scaling.fit_density(samples, **settings)
     if not isinstance(density, scaling.Density):
         raise InputError(f"{options['density']} is not a density. Make one with --save-density.")
-    if options["save_density"]:
-        density.save(options["save_density"])
     curve = density.curve(settings["cuts"], sizes=settings["sizes"], samples=samples if options["density"] else None)
     unused = [flag for name, flag in flags_given().items() if options["density"] and name in _FIT_OPTIONS]
     note = remark("unused-flags", f"A saved density keeps the settings of its fit, so {', '.join(unused)} did nothing.")
-    return replace(curve, notes=(*curve.notes, note)) if unused else curve
+    return density, replace(curve, notes=(*curve.notes, note)) if unused else curve
 
 
 def require_scannable(data: tuple[str, ...], options: dict[str, Any]) -> None:

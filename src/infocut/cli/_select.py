@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from infocut.cli import _tables
-from infocut.cli._output import check_outputs, csv_option, deliver, output_options, report_option
+from infocut.cli._output import csv_option, deliver, output_options, report_option
 from infocut.selection import CRITERIA, select_features
 
 
@@ -33,7 +33,6 @@ def select(path: str, count: str, **options: Any) -> None:
     """Choose a few columns of a CSV, TSV, Parquet or XLSX file that say much about a target and little of the same."""
     if count.lower() != "auto" and not count.isdecimal():
         raise click.BadParameter(f"{count!r} is neither a number nor auto.", param_hint="-k")
-    check_outputs(options, [path])
     table = _tables.open_table(path, options)
     features, target, arguments = _tables.split_target(table, options)
     chosen = select_features(

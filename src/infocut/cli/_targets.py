@@ -36,7 +36,9 @@ def fit_supervised(
             )
         )
     network: Any = networks.MPSRegressor if task == "regress" else networks.MPSClassifier
-    model = network(**settings).fit(features, target.astype(np.int64) if is_coded else target)
+    model = network(**settings).fit(
+        features, target.astype(np.int64) if is_coded else target, checkpoint=options["checkpoint"]
+    )
     training = model.training_
     source = {"target": options["target"], "source": getattr(samples, "source", "")}
     model.training_ = replace(training, notes=(*training.notes, *notes), settings={**training.settings, **source})

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date
 from decimal import Decimal
@@ -32,6 +32,8 @@ class Column:
     is_label: bool = False
     # 1 if the user calls it discrete, 0 if continuous, and -1 to go by the data.
     declared: int = -1
+    # What was taken from whole numbers that are too large for a float.
+    origin: int = 0
 
     @cached_property
     def variable(self) -> Variable:
@@ -64,6 +66,7 @@ class Columns:
 
     def __init__(self, data: Any, name: str = "", *, keeps_infinite: bool = False) -> None:
         self._keeps_infinite = keeps_infinite
+        self._blanks: dict[str, Ints] = {}
         self._owner, name = name and f" of {name}", name or "data"
         self.name, self.origin = name, data if isinstance(data, Samples) else None
         self.names = tuple(map(str, data.columns)) if hasattr(data, "columns") else ()
@@ -93,13 +96,27 @@ class Columns:
             return f"Column {self.names[j]!r}{self._owner}"
         return self.name if len(self) == 1 else f"Column {j}{self._owner}"
 
-    def picked(self, names: Sequence[str]) -> "Columns":
-        """A frame's columns of these names, in their order."""
-        if absent := [name for name in names if name not in self.names]:
+    def picked(self, names: Sequence[str], optional: Collection[str] = ()) -> "Columns":
+        """A frame's columns of these names, in their order. One that is `optional` is empty if the frame lacks it."""
+        series = dict.fromkeys(optional, np.full(self.n_rows, np.nan))
+        series |= dict(zip(self.names, self._series or (), strict=True))
+        if absent := [name for name in names if name not in series]:
             raise InputError(f"The data have no column {absent[0]!r}, which was there in fitting.")
-        picked, series = copy.copy(self), dict(zip(self.names, self._series or (), strict=True))
+        picked = copy.copy(self)
         picked.names, picked.shape, picked._series = tuple(names), (len(names),), [series[name] for name in names]
         return picked
+
+    def blanked(self, rows: Ints, places: Ints) -> "Columns":
+        """With gaps in these cells."""
+        blanked = copy.copy(self)
+        blanked._blanks = {self._name(j): rows[places == j] for j in np.unique(places)}
+        if self.numbers is not None:
+            blanked.numbers = self.numbers.astype(np.result_type(self.numbers, np.float32))
+            blanked.numbers[rows, places] = np.nan
+        return blanked
+
+    def _name(self, j: int) -> str:
+        return self.names[j] if self.names else f"x{j}"
 
     def __iter__(self) -> Iterator[Column]:
         step = batch_rows((self.n_rows,))
@@ -114,7 +131,10 @@ class Columns:
             columns = self._cells[:, part]
             columns = columns.T.toarray() if _is_sparse(columns) else transposed(columns)
         for j, cells in zip(block, columns, strict=True):
-            yield _read_column(cells, self.names[j] if self.names else f"x{j}", self.place(j), self._keeps_infinite)
+            column = _read_column(cells, self._name(j), self.place(j), self._keeps_infinite)
+            if column.name in self._blanks:
+                column = replace(column, gaps=column.gaps | np.isin(np.arange(self.n_rows), self._blanks[column.name]))
+            yield column
 
     def stacked(self) -> tuple[Variable, Bools]:
         """All columns as one variable, and its gaps, in the shape of its values."""
@@ -172,6 +192,12 @@ def _comparable(values: Array) -> Array:
 def _read_column(data: Any, name: str, place: str, keeps_infinite: bool) -> Column:
     cells, dates = np.asarray(data), None
     gaps = np.asarray(data.isna()) if hasattr(data, "isna") else np.zeros(len(cells), bool)
+    if str(data.dtype) in ("Int64", "UInt64") and cells.dtype.kind in "fO":
+        # NumPy would round long whole numbers that have gaps among them.
+        is_pandas = hasattr(data, "isna")
+        gaps = gaps if is_pandas else np.isnan(cells)
+        if not gaps.all():
+            cells = np.asarray(data.fillna(data.max()) if is_pandas else data.alias("").fill_null(data.max()))
     # NumPy has no type for labels, and is slow to spell its own.
     is_label = not isinstance(data.dtype, np.dtype) and str(data.dtype).lower().startswith(("categ", "enum"))
     if cells.dtype.kind in "cV":
@@ -198,7 +224,8 @@ def _read_column(data: Any, name: str, place: str, keeps_infinite: bool) -> Colu
             row = infinite.argmax()
             raise InputError(f"{place} holds an infinite value in row {row}. Replace it, or mark it missing with NaN.")
         gaps = gaps | np.isnan(cells)
-    return Column(name, _comparable(cells), gaps, dates)
+    values = _comparable(cells)
+    return Column(name, values, gaps, dates, origin=int(cells[0]) - int(values[0]) if cells.dtype.kind in "iu" else 0)
 
 
 def _in_utc(moment: Any) -> Any:

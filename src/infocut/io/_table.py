@@ -26,6 +26,7 @@ def read_table(
     sheet: str | None = None,
     keep_cells: bool = False,
     encoding: str | None = None,
+    keep_rows: bool = False,
 ) -> Table:
     """Read a CSV or TSV (gzipped or not), Parquet or XLSX file, and type its columns.
 
@@ -44,6 +45,7 @@ def read_table(
     sheet : a workbook's sheet. By default, the largest.
     keep_cells : also return every column as the file holds it, to write it back
     encoding : that of a text file, such as "cp1251". By default UTF-8, UTF-16 or Windows-1252, whichever fits.
+    keep_rows : keep the rows of empty cells that lie among the others, and last rows that only look like remarks
 
     Returns
     -------
@@ -66,6 +68,7 @@ def read_table(
         drop=[drop] if isinstance(drop, str) else drop,
         sheet=sheet,
         keep_cells=keep_cells,
+        keep_rows=keep_rows,
         encoding=encoding,
         header_row=None if header_row is None else whole_number(header_row, "header_row", minimum=0),
         conventions=Conventions(decimal, date_order, [missing] if isinstance(missing, str) else missing, separator),

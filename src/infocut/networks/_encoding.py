@@ -1,7 +1,7 @@
 """Values to levels and back (eq. 18). For a density, a level is a narrow bin, within which a `Spread` rules."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,24 +14,34 @@ from infocut.data import (
     long_axes,
     spell_shape,
 )
-from infocut.networks._cells import DATES, MOST_LEVELS, as_numbers, cells_of, grid_columns
+from infocut.networks._cells import (
+    DATES,
+    IDENTIFIER_NOTE,
+    MOST_LEVELS,
+    as_in_fitting,
+    as_numbers,
+    cells_of,
+    grid_columns,
+    without_wild_cells,
+)
 from infocut.networks._levels import (
     MISSING,
     Feature,
+    is_table,
     levels_of,
     own_feature,
     real_features,
     shared_feature,
 )
 from infocut.networks._spread import Spread
-from infocut.runtime import InputError, Note, Record, first_few, warning, whole_number
+from infocut.runtime import InputError, Note, Record, Shown, ShownTable, first_few, warning, whole_number
 
 if TYPE_CHECKING:
     import polars as pl
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Encoding(Record):
+class Encoding(Record, Shown):
     """How values become levels, and levels values. Make one with `Encoding.fit`.
 
     Attributes
@@ -55,7 +65,8 @@ class Encoding(Record):
 
         Intensities (an array of bytes, or within [0, 1]) get bins of equal width, and other numbers bins of equal
         count. With ``levels=None``, up to 32 whole numbers are kept, and anything else is split in two. With `density`,
-        numbers that take more than a few values get narrow bins, and a distribution within each.
+        numbers that take more than a few values get narrow bins, and a distribution within each. A column of
+        names, whose labels hardly repeat, gets one level.
 
         >>> Encoding.fit([[0, "u"], [7, "v"], [9, "u"], [2, "w"]]).encode([[8, "w"]]).tolist()
         [[1, 2]]
@@ -67,7 +78,7 @@ class Encoding(Record):
         levels = MOST_LEVELS if is_text else levels
         if density and not is_text:
             features, spreads = real_features(columns)
-            return cls(shape=columns.shape, names=columns.names, features=tuple(features), spreads=tuple(spreads))
+            return cls._of(columns, features, [], spreads)
         shared = None if columns.numbers is None else shared_feature(columns.numbers, levels)
         if 0 < len(alphabet) <= MOST_LEVELS:
             shared = Feature(edges=np.zeros(0), values=np.zeros(0), categories=alphabet)
@@ -81,10 +92,27 @@ class Encoding(Record):
             notes.append(warning("binned", cause, *remedies))
         if is_text and notes:
             raise InputError(f"The data have more than {MOST_LEVELS} different tokens. Merge the rare ones.")
-        return cls(shape=columns.shape, names=columns.names, features=tuple(features), notes=tuple(notes))
+        return cls._of(columns, features, notes, [])
+
+    @classmethod
+    def _of(cls, columns: Columns, features: list[Feature], notes: list[Note], spreads: list[Spread]) -> "Encoding":
+        ignored = [columns.names[j] if columns.names else f"x{j}" for j, own in enumerate(features) if own.is_ignored]
+        if len(ignored) == len(features):
+            raise InputError("Every column holds labels that hardly repeat, as names do, so there is nothing to learn.")
+        notes = [*notes, *map(IDENTIFIER_NOTE.about, ignored)]
+        return cls(
+            shape=columns.shape,
+            names=columns.names,
+            features=tuple(features),
+            notes=tuple(notes),
+            spreads=tuple(spreads),
+        )
 
     def __repr__(self) -> str:
         return f"Encoding({spell_shape(self.shape)} features, up to {self.levels.max()} levels)"
+
+    def _shown_table(self) -> ShownTable:
+        return ("Feature", "Levels"), zip(self.names or range(len(self.features)), self.levels, strict=True)
 
     @property
     def levels(self) -> Ints:
@@ -99,7 +127,17 @@ class Encoding(Record):
     def _kinds(self) -> dict[str, str]:
         """Each named column's type, as `read_table` takes it."""
         kinds = ("category" if each.categories else "date" if each.is_date else "number" for each in self.features)
-        return dict(zip(self.names, kinds, strict=False))
+        listed = zip(self.names, kinds, self.features, strict=False)
+        return {name: kind for name, kind, feature in listed if not feature.is_ignored}
+
+    @property
+    def _ignored(self) -> set[str]:
+        return {name for name, feature in zip(self.names, self.features, strict=False) if feature.is_ignored}
+
+    @property
+    def _has_own_spreads(self) -> bool:
+        """The pixels of images share one."""
+        return 0 < len(self._real) == len(self.spreads)
 
     @property
     def _real(self) -> list[int]:
@@ -133,24 +171,25 @@ class Encoding(Record):
         feature = self.features[j]
         if generator is None or feature.spread is None:
             return feature.table[codes]
-        return feature.typed(self.spreads[feature.spread].within(feature.edges, codes, generator.random(len(codes))))
+        return feature.drawn(self.spreads[feature.spread].within(feature.edges, codes, generator.random(len(codes))))
 
-    def _summary(self, j: int, chances: Floats, how: str) -> Array:
-        """The "mean" or the "mode" of each row of probabilities. Categories have only a mode."""
+    def _mode(self, j: int, chances: Floats) -> Array:
+        """The likeliest value for each row of probabilities."""
         feature = self.features[j]
-        if how == "mean" and not feature.categories:
-            return feature.typed(chances @ feature.values)
         if feature.spread is None:
             return feature.table[chances.argmax(axis=1)]
         spread = self.spreads[feature.spread]
         middles = spread.within(feature.edges, np.arange(len(feature)), 0.5)
         heights = np.exp(spread.log_density(middles)) / np.diff(spread.bounds(feature.edges))
-        return feature.typed(middles[(chances * heights).argmax(axis=1)])
+        return feature.drawn(middles[(chances * heights).argmax(axis=1)])
 
     def _is_whole(self, feature: Feature) -> bool:
-        if feature.categories or feature.is_date or abs(feature.values).max() >= 2**53:
+        """Whether its draws are to be cast to integers."""
+        if feature.table.dtype.kind != "f" or abs(feature.values).max() >= 2**53:
             return False
-        return not (feature.values % 1).any() if feature.spread is None else self.spreads[feature.spread].step == 1
+        if feature.spread is None:
+            return not (feature.table % 1).any()
+        return feature.is_whole or self.spreads[feature.spread].step == 1
 
     def _joined(self, columns: list[Array]) -> "Array | pl.DataFrame":
         if not self.names:
@@ -162,9 +201,9 @@ class Encoding(Record):
         return pl.DataFrame({name: column.tolist() for name, column in zip(self.names, columns, strict=True)})
 
     def _filled(self, data: Any, fills: Mapping[int, Array]) -> "Array | pl.DataFrame":
-        """The cells as they are, but for the gaps. `fills` has a value for every row of each column with a gap."""
+        """The cells as they are, but for the gaps. `fills` has a value for every row of each column to fill."""
         columns = [
-            values if not gaps.any() else fills[j] if gaps.all() else np.where(gaps, fills[j], values)
+            values if not gaps.any() else _merged(values, gaps, fills.get(j, np.full(len(gaps), None)))
             for j, (values, gaps, _) in enumerate(cells_of(self._matched(data)))
         ]
         return self._joined([1.0 * own if own.dtype.kind in "iub" else own for own in columns])
@@ -177,39 +216,39 @@ class Encoding(Record):
         feature, values = self.features[j], self._values(j, codes, generator)
         if feature.is_date:
             return np.datetime_as_string(values, "auto").tolist()
-        style = "" if feature.categories else ".0f" if self._is_whole(feature) else ".4g"
+        if feature.is_ignored:
+            return [""] * len(codes)
+        style = "" if values.dtype.kind != "f" else ".0f" if self._is_whole(feature) else ".4g"
         return [format(value, style) for value in values]
 
     def _matched(self, data: Any) -> Columns:
         """With a table's columns in the order that they had in fitting."""
-        columns = grid_columns(data)
-        if self.names and columns.names:
-            return columns.picked(self.names)
-        if len(columns) != len(self.features):
-            shapes = spell_shape(columns.shape), spell_shape(self.shape)
-            raise InputError(f"The samples are {shapes[0]}, and were {shapes[1]} in fitting.")
-        return columns
+        return as_in_fitting(grid_columns(data), self.names, self.shape, self._ignored)
 
     def _codes(self, data: Any, *, whole: bool = False, drops_unseen: bool = False) -> Array:
         """Shape (features, samples). With `whole`, a gap is an error."""
         columns = self._matched(data)
         codes = np.empty((len(columns), columns.n_rows), dtype=np.int16)
         for own, feature, (values, gaps, name) in zip(codes, self.features, cells_of(columns), strict=True):
-            if whole and gaps.any():
+            if whole and gaps.any() and not feature.is_ignored:
                 raise InputError(f"{name} has no value in row {gaps.argmax()}. Drop such rows for this.")
             own[:] = levels_of(feature, values, gaps, name, drops_unseen=drops_unseen)
-            own[gaps] = MISSING
+            own[gaps] = 0 if feature.is_ignored else MISSING
         return codes
 
     def _within_bins(self, data: Any, codes: Array) -> Iterator[tuple[int, Floats]]:
-        """For each feature with a density, ln p(value | its bin) in each row, and 0 in a gap."""
-        for j, (values, gaps, _) in enumerate(cells_of(self._matched(data)) if self.spreads else ()):
-            if (feature := self.features[j]).spread is not None and not gaps.all():
+        """For each feature with a density or with tails, ln p(value | its level) in each row, and 0 in a gap."""
+        if not (self.spreads or any(feature.n_seen for feature in self.features)):
+            return
+        for j, (values, gaps, _) in enumerate(cells_of(self._matched(data))):
+            if (feature := self.features[j]).n_seen and not gaps.all():
+                yield j, np.where(gaps, 0, feature.log_tail(1.0 * as_numbers(values, feature.origin)))
+            elif feature.spread is not None and not gaps.all():
                 spread = self.spreads[feature.spread]
-                if values.dtype == np.uint8:
+                if values.dtype == np.uint8 and not feature.origin:
                     logs = spread.log_density(np.arange(256.0))[values]
                 else:
-                    logs = spread.log_density(np.where(gaps, 0.0, as_numbers(values)))
+                    logs = spread.log_density(np.where(gaps, 0.0, as_numbers(values, feature.origin)))
                 yield j, np.where(gaps, 0, logs - np.log(np.diff(spread.bounds(feature.edges)))[codes[j]])
 
     def _outside(self, data: Any) -> Note | None:
@@ -217,8 +256,9 @@ class Encoding(Record):
         columns = self._matched(data)
         is_outside, names = np.zeros(columns.n_rows, bool), []
         for j, (feature, (values, gaps, _)) in enumerate(zip(self.features, cells_of(columns), strict=True)):
-            if feature.seen and not gaps.all():
-                own = ((as_numbers(values) < feature.seen[0]) | (as_numbers(values) > feature.seen[1])) & ~gaps
+            if feature.seen and not feature.n_seen and not gaps.all():
+                numbers = as_numbers(values, feature.origin)
+                own = ((numbers < feature.seen[0]) | (numbers > feature.seen[1])) & ~gaps
                 is_outside |= own
                 if own.any():
                     names.append(self.names[j] if self.names else j)
@@ -230,3 +270,16 @@ class Encoding(Record):
             () if self.spreads else ("For anomalies, fit with density=True.", "For anomalies, train with --density.")
         )
         return warning("outside-range", cause, *remedies) if names else None
+
+
+def for_training(columns: Columns, levels: int | None, density: bool | None) -> tuple[Columns, Encoding]:
+    """The columns without their wild cells, and their encoding. A table's real values are binned only on request."""
+    columns, notes = without_wild_cells(columns)
+    encoding = Encoding.fit(
+        columns, levels, density=levels is None and is_table(columns) if density is None else density
+    )
+    return columns, replace(encoding, notes=(*encoding.notes, *notes))
+
+
+def _merged(values: Array, gaps: Array, fills: Array) -> Array:
+    return fills if gaps.all() else np.where(gaps, fills, values)

@@ -1,5 +1,6 @@
 """One feature's levels: how they are chosen from its values, and which of them a value falls in."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,8 +12,18 @@ from infocut.data import (
     Floats,
     has_few_levels,
     level_of,
+    long_axes,
 )
-from infocut.networks._cells import DATES, MOST_LEVELS, as_fitted, as_numbers, categories_of, cells_of
+from infocut.networks._cells import (
+    DATES,
+    MOST_LEVELS,
+    as_fitted,
+    as_numbers,
+    categories_of,
+    cells_of,
+    is_identifier,
+    origin_of,
+)
 from infocut.networks._spread import Spread
 from infocut.runtime import InputError, Record
 
@@ -39,6 +50,14 @@ class Feature(Record):
     seen: tuple[float, ...] = ()
     # Its place in the encoding's `spreads`, if it has a density.
     spread: int | None = None
+    # If not 0, the values that `seen` is of: one past them is then as unlikely as that count makes it.
+    n_seen: int = 0
+    # Every value in fitting was a whole number, so every draw is one.
+    is_whole: bool = False
+    # The edges and values count from here.
+    origin: int = 0
+    # It has one level, whatever it holds.
+    is_ignored: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -51,10 +70,25 @@ class Feature(Record):
     @property
     def table(self) -> Array:
         """What stands for each level."""
-        return np.array(self.categories, dtype=object) if self.categories else self.typed(self.values)
+        if self.categories or self.is_ignored:
+            return np.array(self.categories or [None], dtype=object)
+        return self.drawn(self.values)
+
+    def drawn(self, numbers: Array) -> Array:
+        return self.typed(numbers.round() if self.is_whole else numbers)
+
+    def log_tail(self, numbers: Array) -> Floats:
+        """A new value passes n others with chance 1 / (n + 1), and lies d steps out with a chance like 1 / d^2."""
+        low, high = self.seen
+        steps = np.maximum(low - numbers, numbers - high) / ((high - low) / max(len(self) - 1, 1) or abs(low) or 1)
+        return np.where(steps > 0.5, -math.log(self.n_seen + 1) - 2 * np.log(steps.clip(min=1)), 0)
 
     def typed(self, numbers: Array) -> Array:
         """Dates as dates, and whole days if the feature has no others."""
+        if self.origin:
+            limits = np.iinfo(np.int64 if self.origin + self.values[-1] < 2**63 else np.uint64)
+            wholes = (min(max(self.origin + round(each), limits.min), limits.max) for each in numbers.tolist())
+            return np.fromiter(wholes, limits.dtype)
         if not self.is_date:
             return numbers
         step = next(step for step in (_DAY, 1000, 1) if step == 1 or not (self.values % step).any())
@@ -89,7 +123,13 @@ def shared_feature(array: Array, levels: int | None) -> Feature | None:
     if not is_intensity:
         return None
     edges = np.linspace(low, high, (levels or 2) + 1)[1:-1]
-    return Feature(edges=edges, values=np.linspace(low, high, levels or 2), is_binned=True, seen=(low, high))
+    return Feature(
+        edges=edges,
+        values=np.linspace(low, high, levels or 2),
+        is_binned=True,
+        seen=(low, high),
+        is_whole=array.dtype.kind in "iu",
+    )
 
 
 def own_feature(values: Array, gaps: Array, name: str, levels: int | None) -> Feature:
@@ -99,9 +139,13 @@ def own_feature(values: Array, gaps: Array, name: str, levels: int | None) -> Fe
         step = 1000 if (values.view(np.int64)[~gaps] % _DAY).any() else _DAY
         rounded = (feature.values / step).round() * step if feature.is_binned else feature.values
         return replace(feature, values=rounded, is_date=True)
+    if origin := origin_of(values, gaps):
+        return replace(own_feature(as_numbers(values, origin), gaps, name, levels), origin=origin)
     distinct, counts = np.unique(values[~gaps], return_counts=True)
     if not len(distinct):
         raise InputError(f"{name} has no values. Leave it out.")
+    if is_identifier(values, len(distinct), counts.sum()):
+        return Feature(edges=np.zeros(0), values=np.zeros(1), is_ignored=True)
     if values.dtype.kind == "U":
         return Feature(edges=np.zeros(0), values=np.zeros(0), categories=categories_of(distinct, name))
     if _kept(distinct, levels):
@@ -111,8 +155,22 @@ def own_feature(values: Array, gaps: Array, name: str, levels: int | None) -> Fe
     starts = 1 + np.unique([np.abs(below - share).argmin() for share in np.arange(1, levels or 2) / (levels or 2)])
     means = np.add.reduceat(distinct * counts, np.r_[0, starts]) / np.add.reduceat(counts, np.r_[0, starts])
     return Feature(
-        edges=(distinct[starts - 1] + distinct[starts]) / 2, values=means, is_binned=True, seen=_ends(distinct)
+        edges=(distinct[starts - 1] + distinct[starts]) / 2,
+        values=means,
+        is_binned=True,
+        seen=_ends(distinct),
+        is_whole=not (distinct % 1).any(),
     )
+
+
+def is_table(columns: Columns) -> bool:
+    """Not a grid, nor the flat rows of one: many intensities, which are bytes or fill a square."""
+    n_sites = len(columns)
+    if len(long_axes(columns.shape)) > 1:
+        return False
+    if columns.numbers is None or n_sites < _LEAST_PIXELS or shared_feature(columns.numbers, 2) is None:
+        return True
+    return columns.numbers.dtype != np.uint8 and all(math.sqrt(n_sites / n_channels) % 1 for n_channels in (1, 3))
 
 
 def real_features(columns: Columns) -> tuple[list[Feature], list[Spread]]:
@@ -132,14 +190,18 @@ def real_features(columns: Columns) -> tuple[list[Feature], list[Spread]]:
             return [binned(bytes_spread)] * len(columns), spreads
     features = []
     for values, gaps, name in cells_of(columns):
-        distinct, counts = np.unique(as_numbers(values)[~gaps], return_counts=True)
+        origin, is_date = origin_of(values, gaps), values.dtype == DATES
+        distinct, counts = np.unique(as_numbers(values, origin)[~gaps], return_counts=True)
         if values.dtype.kind == "U" or len(distinct) <= 2 or has_few_levels(len(distinct), counts.sum()):
-            features.append(own_feature(values, gaps, name, MOST_LEVELS))
+            feature = own_feature(values, gaps, name, MOST_LEVELS)
+            features.append(replace(feature, n_seen=int(counts.sum()) if feature.seen else 0))
             continue
-        distinct, is_date = distinct.astype(np.float64), values.dtype == DATES
+        distinct = distinct.astype(np.float64)
         steps = (_DAY, 1000, 1) if is_date else (1,) if abs(distinct).max() < 2**40 else ()
         step = next((step for step in steps if not (distinct % step).any()), 0)
-        features.append(binned(Spread.fit(distinct, counts, float(step)), is_date=is_date))
+        least = -math.inf if is_date or origin + distinct[0] < 0 else float(-origin)
+        feature = binned(Spread.fit(distinct, counts, float(step), least), is_date=is_date)
+        features.append(replace(feature, is_whole=not (distinct % 1).any(), origin=origin))
     return features, spreads
 
 
@@ -158,9 +220,9 @@ def _as_bytes(array: Array, *, is_image: bool) -> Spread | None:
 
 
 def levels_of(feature: Feature, values: Array, gaps: Array, name: str, *, drops_unseen: bool) -> Array:
-    if gaps.all():
+    if gaps.all() or feature.is_ignored:
         return np.zeros(len(values), dtype=np.int16)
-    numbers = as_fitted(values, name, feature.categories, is_date=feature.is_date)
+    numbers = as_fitted(values, name, feature.categories, is_date=feature.is_date, origin=feature.origin)
     codes = numbers if feature.categories else level_of(feature.edges, numbers)
     is_new = codes < 0 if not feature.is_exact else feature.values[codes] != numbers
     if (is_new := is_new & ~gaps).any():

@@ -8,7 +8,7 @@ from typing import Any
 
 from infocut import graphs
 from infocut.data import Floats, Ints
-from infocut.runtime import Note, Record, Result
+from infocut.runtime import Note, Record, Result, ShownTable
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -64,6 +64,7 @@ class Candidate(_Sized):
     # What the design was made for.
     names: tuple[str, ...]
     levels: int | None
+    density: bool = False
     trial_nlls: tuple[float, ...] = ()
 
     def __repr__(self) -> str:
@@ -100,6 +101,12 @@ class Design(Result):
 
     def __repr__(self) -> str:
         return self._with_notes(f"Design: {self.verdict}", *map(repr, self.candidates))
+
+    def _shown_table(self) -> ShownTable:
+        return ("Network", "Largest bond", "Parameters", "NLL, first round", "NLL, final"), (
+            (each.name, each.bonds.max(initial=1), each.n_parameters, *[*each.trial_nlls, None, None][:2])
+            for each in self.candidates
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

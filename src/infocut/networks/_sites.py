@@ -13,6 +13,8 @@ from infocut.networks._encoding import Encoding
 if TYPE_CHECKING:
     from infocut.networks._links.links import Links
 
+# For each real feature, by default. Tuned on 8x8 crops of MNIST, against 3 and 10.
+N_FUNCTIONS = 6
 # Real values are linked in this many groups. A basis comes from this many neighbours together, and from the
 # strongest alone in finer groups.
 _N_GROUPS, _N_NEIGHBOURS, _N_FINE_GROUPS = 4, 3, 12

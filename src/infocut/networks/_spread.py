@@ -32,6 +32,8 @@ class Spread(Record):
     step: float
     # Without a step: the values that occur often, each of which stands for all between its two knots.
     atoms: Floats
+    # No draw lies under this.
+    least: float = -math.inf
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -40,7 +42,7 @@ class Spread(Record):
             raise ValueError("a density needs rising knots")
 
     @classmethod
-    def fit(cls, distinct: Floats, counts: Array, step: float) -> "Spread":
+    def fit(cls, distinct: Floats, counts: Array, step: float, least: float = -math.inf) -> "Spread":
         """With the knots whose likelihood, less ln n for each, is greatest."""
         n, gaps = counts.sum(), np.diff(distinct)
         is_atom = counts >= max(_ATOM_SHARE * n, _ATOM_COUNT)
@@ -60,7 +62,7 @@ class Spread(Record):
         scores = ndtri((0.5 + np.r_[0, (within + 1 / len(within)).cumsum()]) / (n + 2))
         kept = _best_knots(places, scores, within, math.log(n))
         atoms = distinct[is_atom & np.isin(above, places[kept]) & np.isin(below, places[kept]) & (not step)]
-        return cls(knots=places[kept], scores=scores[kept], step=step, atoms=atoms)
+        return cls(knots=places[kept], scores=scores[kept], step=step, atoms=atoms, least=least)
 
     @classmethod
     def of_bytes(cls, counts: Array, step: float) -> "Spread":
@@ -93,8 +95,10 @@ class Spread(Record):
     def within(self, edges: Floats, bins: Array, shares: Floats | float) -> Floats:
         """The values that lie these shares of the way through these bins."""
         bounds = self.bounds(edges)
+        if self.least > -math.inf:
+            bounds = bounds.clip(min=ndtr(self._score_at(np.array([self.least - self.step / 2]))[0]))
         below = bounds[bins] + shares * np.diff(bounds)[bins]
-        return self._snapped(self.value_at(ndtri(below.clip(1e-16, 1 - 1e-16))))
+        return self._snapped(self.value_at(ndtri(below.clip(1e-16, 1 - 1e-16)))).clip(min=self.least)
 
     def log_density(self, values: Array) -> Floats:
         """Or, with a step, the log-probability of the nearest multiple."""

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from infocut.runtime import without_controls
+from infocut.runtime import FORMULA_START, without_controls
 
 # A number, or a dash for a gap, can start as a formula does and is none.
 _HARMLESS = re.compile(r"-{1,2}|[-+][$€£]?[\d.,]+([eE][-+]?\d+)? ?[%$€£]?")
@@ -33,5 +33,5 @@ def as_csv(result: Any) -> str:
 
 def _as_text(cell: Any) -> Any:
     # An apostrophe keeps a spreadsheet from running a cell as a formula.
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    is_formula = isinstance(cell, str) and re.match(FORMULA_START, cell)
     return "'" + cell if is_formula and not _HARMLESS.fullmatch(cell.strip()) else cell

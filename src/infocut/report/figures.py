@@ -145,6 +145,9 @@ def cuts_figure(curve: ScalingCurve) -> str:
     preview = curve.preview
     assert preview is not None
     n_cuts, is_line = len(preview.cut_sizes), len(long_axes(curve.shape)) == 1
+    mean = (
+        np.zeros(preview.covariance.shape) if preview.mean is None else np.nan_to_num(preview.mean, posinf=0, neginf=0)
+    )
     if is_line:
         figure = Figure(figsize=(8, 0.4 + 0.55 * n_cuts), layout="constrained")
         axes = figure.subplots(n_cuts, 1, sharex=True, squeeze=False).ravel()
@@ -153,10 +156,10 @@ def cuts_figure(curve: ScalingCurve) -> str:
         axes = figure.subplots(1, n_cuts, squeeze=False).ravel()
     for ax, size, mask in zip(axes, preview.cut_sizes, preview.cut_masks, strict=True):
         if is_line:
-            _draw_line_cut(ax, preview.example.ravel(), mask.ravel())
+            _draw_line_cut(ax, mean.ravel(), mask.ravel())
             ax.set_ylabel(f"size {size}", rotation=0, ha="right", va="center")
         else:
-            _draw_plane_cut(ax, _plane(preview.example), _plane(mask))
+            _draw_plane_cut(ax, _plane(mean), _plane(mask))
             ax.set_title(f"size {size}", fontsize="medium")
     return data_uri(figure)
 
@@ -191,16 +194,16 @@ def _plane(grid: Array) -> Array:
     return grid[:, grid.shape[1] // 2] if grid.ndim == 3 else grid
 
 
-def _draw_line_cut(ax: Axes, example: Array, mask: Bools) -> None:
-    ax.plot(example, color="#444444", linewidth=0.8)
+def _draw_line_cut(ax: Axes, mean: Array, mask: Bools) -> None:
+    ax.plot(mean, color="#444444", linewidth=0.8)
     steps = np.flatnonzero(np.diff(mask, prepend=False, append=False)) - 0.5
     for start, stop in steps.reshape(-1, 2):
         ax.axvspan(start, stop, color=_CUT_COLOUR, alpha=0.35, linewidth=0)
     ax.set(yticks=[], xlim=(-0.5, len(mask) - 0.5))
 
 
-def _draw_plane_cut(ax: Axes, example: Array, mask: Bools) -> None:
-    ax.imshow(example, cmap="gray", interpolation="none")
+def _draw_plane_cut(ax: Axes, mean: Array, mask: Bools) -> None:
+    ax.imshow(mean, cmap="gray", alpha=0.7, interpolation="none")
     ax.imshow(np.where(mask[..., None], matplotlib.colors.to_rgba(_CUT_COLOUR, 0.25), 0), interpolation="none")
     across = [[(x - 0.5, y + 0.5), (x + 0.5, y + 0.5)] for y, x in np.argwhere(np.diff(mask, axis=0))]
     down = [[(x + 0.5, y - 0.5), (x + 0.5, y + 0.5)] for y, x in np.argwhere(np.diff(mask, axis=1))]

@@ -38,9 +38,13 @@ def numbered_figures(result: Reproduction) -> Iterator[tuple[int, str, Figure]]:
         yield 10, caption, _gallery(images, drawn, True)
 
 
+def figure_paths(folder: Path) -> dict[int, Path]:
+    return {number: folder / f"figure-{number:02}.png" for number in range(2, 11)}
+
+
 def write_figures(result: Reproduction, folder: Path) -> None:
     for number, _, figure in numbered_figures(result):
-        with whole_file(folder / f"figure-{number:02}.png") as stream:
+        with whole_file(figure_paths(folder)[number]) as stream:
             figure.savefig(stream, format="png", dpi=110)
 
 

@@ -12,7 +12,7 @@ from infocut.runtime.errors import (
     whole_number,
 )
 from infocut.runtime.estimate import CEILING_NOTE, Z_95, Estimate
-from infocut.runtime.files import STANDARD_OUTPUT, PathLike, whole_file, write_whole
+from infocut.runtime.files import STANDARD_OUTPUT, PathLike, require_creatable, whole_file, write_whole
 from infocut.runtime.frames import as_frame
 from infocut.runtime.limits import (
     LEAST_SAMPLES,
@@ -28,12 +28,14 @@ from infocut.runtime.limits import (
     require_few_features,
     require_memory,
 )
+from infocut.runtime.notebook import Shown, ShownTable, ShownWhenFitted
 from infocut.runtime.notes import Note, failure, first_few, has_kind, naming_flags, remark, tidy, warning
 from infocut.runtime.parallel import parallel_map, require_job_count
 from infocut.runtime.plots import BLUE, new_axes
 from infocut.runtime.progress import progress_bar, reporting_to, without_bars
 from infocut.runtime.sameness import Identity
-from infocut.runtime.saving import Record, Result, load_result, parse_result
+from infocut.runtime.saving import Record, Result, for_json, load_result, parse_result
 from infocut.runtime.seeds import Seed, as_seed, child_seed, seed_from
-from infocut.runtime.text import printable, without_controls
+from infocut.runtime.stages import Stage
+from infocut.runtime.text import FORMULA_START, printable, without_controls
 from infocut.runtime.version import VERSION

@@ -1,6 +1,7 @@
 """A folder of finished pieces of work, tied to the settings that made them."""
 
 import dataclasses
+import threading
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ class _Piece(Protocol):
 
 R = TypeVar("R", bound=_Piece)
 _MANIFEST = "checkpoint.json"
+_WRITING = threading.Lock()
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -65,12 +67,13 @@ class Checkpoint:
         self._known[name] = result
         if self.folder is None:
             return
-        self._unwritten.append(name)
         try:
-            while self._unwritten:
-                piece = self._known[self._unwritten[0]]
-                piece.save(self.folder / f"{self._unwritten[0]}{piece._suffix}")
-                del self._unwritten[0]
+            with _WRITING:
+                self._unwritten += [name] * (name not in self._unwritten)
+                while self._unwritten:
+                    piece = self._known[self._unwritten[0]]
+                    piece.save(self.folder / f"{self._unwritten[0]}{piece._suffix}")
+                    del self._unwritten[0]
         except InputError as error:
             if self._failure is None:
                 warnings.warn(f"{error} The work goes on, and will be stored once there is room.", stacklevel=2)
@@ -87,7 +90,7 @@ class Checkpoint:
             yield
         except KeyboardInterrupt as interrupt:
             interrupt.__notes__ = [
-                "Nothing was kept. With a checkpoint (--checkpoint DIR), finished cuts are."
+                "Nothing was kept. With a checkpoint (--checkpoint DIR), finished work is."
                 if self.folder is None
                 else f"What is finished is kept in {self.folder}. Run the same command again to go on."
             ]

@@ -14,6 +14,7 @@ import numpy as np
 
 from infocut.runtime.errors import InputError
 from infocut.runtime.files import PathLike, write_whole
+from infocut.runtime.notebook import Shown
 from infocut.runtime.notes import Note, tidy
 
 FORMAT = 1
@@ -34,10 +35,10 @@ class Record:
         return "\n  ".join([*lines, *(f"Note: {note}" for note in vars(self)["notes"])])
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and _encode(self) == _encode(other)
+        return type(other) is type(self) and for_json(self) == for_json(other)
 
 
-class Result(Record):
+class Result(Record, Shown):
     """A record that can be saved on its own."""
 
     _suffix: typing.ClassVar[str] = ".json"
@@ -48,7 +49,7 @@ class Result(Record):
 
     def to_json(self) -> str:
         """The saved format, as text."""
-        return json.dumps({"format": FORMAT, "kind": type(self).__name__, **_encode(self)}, allow_nan=False)
+        return json.dumps({"format": FORMAT, "kind": type(self).__name__, **for_json(self)}, allow_nan=False)
 
     def save(self, path: PathLike) -> None:
         """Write the result as JSON, whole or not at all. `infocut.load` reads it back."""
@@ -89,19 +90,19 @@ def require_known(saved: dict[str, Any], path: PathLike, is_known_kind: bool) ->
         )
 
 
-def _encode(value: Any) -> Any:
+def for_json(value: Any) -> Any:
     if isinstance(value, Record):
         parts, notes = dict(vars(value)), vars(value).get("notes", ())
         # The notes themselves stay a list of sentences, for programs that read the file.
         if any(note.kind for note in notes):
             parts["note_details"] = [vars(note) for note in notes]
-        return _encode(parts)
+        return for_json(parts)
     if isinstance(value, Mapping):
-        return {key: _encode(item) for key, item in value.items()}
+        return {key: for_json(item) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):
-        return value.tolist() if np.isfinite(value).all() else _encode(value.tolist())
+        return value.tolist() if np.isfinite(value).all() else for_json(value.tolist())
     if isinstance(value, list | tuple):
-        return [_encode(item) for item in value]
+        return [for_json(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)  # JSON has no such number; float() reads the word back.
     return value

@@ -4,6 +4,8 @@ import re
 
 # Control characters but tabs and line ends, and the rest of what XML forbids.
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+# After any apostrophes, so that taking one off undoes putting one on.
+FORMULA_START = r"'*\s*[-=+@]"
 
 
 def printable(text: str) -> str:

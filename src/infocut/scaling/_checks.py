@@ -33,12 +33,14 @@ class Preview(Record):
 
     Attributes
     ----------
-    example : the first sample
+    mean : of each site
     covariance : of the centre site with every site
     cut_sizes, cut_masks : a few of the cuts
     """
 
-    example: Floats
+    mean: Floats | None = None
+    # Only in older files, which have their first sample in place of the mean. It is never drawn.
+    example: Floats | None = None
     covariance: Floats
     cut_sizes: Ints
     cut_masks: Bools
@@ -101,7 +103,7 @@ class SampleChecks:
         covariance = (self._products - self._sums * self._sums[self._centre] / n) / max(n - 1, 1)
         drawn = [cuts[i] for i in np.unique(np.linspace(0, len(cuts) - 1, _MOST_DRAWN_CUTS).round().astype(int))]
         return Preview(
-            example=self._first.reshape(cuts.shape).copy(),
+            mean=(self._first + self._sums / n).reshape(cuts.shape),
             covariance=covariance.reshape(cuts.shape),
             cut_sizes=np.array([cut.size for cut in drawn], dtype=np.int64),
             cut_masks=np.array([cut.mask for cut in drawn]),

@@ -31,6 +31,8 @@ from infocut.runtime import (
     Note,
     PathLike,
     Seed,
+    Shown,
+    ShownTable,
     as_seed,
     load_archive,
     require_memory,
@@ -44,13 +46,13 @@ from infocut.scaling._auto import LEAST_FITTED_SAMPLES
 from infocut.scaling._checks import SampleChecks
 from infocut.scaling._curve import ScalingCurve
 from infocut.scaling._data import ScanData
-from infocut.scaling._inputs import choose_cuts, open_samples, with_units
+from infocut.scaling._inputs import choose_cuts, open_samples, with_units, without_wild_rows
 from infocut.scaling._measure import Measured
 from infocut.scaling._scan import Scan
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Density:
+class Density(Shown):
     """A distribution fitted to samples, which answers any question about their MI. `infocut.fit_density` makes one.
 
     A region is a boolean mask of the grid, flat or shaped, or a list of flat site numbers. A question never changes
@@ -98,6 +100,9 @@ class Density:
     def __repr__(self) -> str:
         best = self.models[0]
         return f"Density({spell_shape(self.shape)} grid, {best.name}, held-out NLL {best.held_out_nll:.5g})"
+
+    def _shown_table(self) -> ShownTable:
+        return ("Model", "Held-out NLL (nats)"), ((each.name, each.held_out_nll) for each in self.models)
 
     def mutual_information(self, a: Any, b: Any = None, *, given: Any = None, samples: Any = None) -> Estimate:
         """I(a; b | given), with its limits `low` and `high`. By default `b` is every site that is not in a or given."""
@@ -200,7 +205,7 @@ class Density:
             if self._data is None:
                 raise InputError("A loaded density holds no data. Pass those that it was fitted to as samples=.")
             return self._data, True
-        samples = self._samples(given)
+        samples = without_wild_rows(self._samples(given))
         if len(samples) < LEAST_FITTED_SAMPLES and fingerprint(samples) != self._digest():
             raise InputError(f"An answer needs at least {LEAST_FITTED_SAMPLES} samples, and there are {len(samples)}.")
         checks = SampleChecks(samples, self.shape, is_periodic=bool(self._settings["periodic"]))

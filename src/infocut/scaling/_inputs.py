@@ -8,6 +8,8 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
+import numpy as np
+
 from infocut import cuts as families
 from infocut.cuts import Cut, Cuts
 from infocut.data import (
@@ -20,6 +22,8 @@ from infocut.data import (
     in_units,
     long_axes,
     map_batches,
+    subset,
+    wild_cells,
     with_channels_last,
 )
 from infocut.fields import Field
@@ -46,6 +50,17 @@ def open_samples(data: Any, channel_axis: int | None) -> Samples:
         samples = with_channels_last(samples, channel_axis)
     require_few_features(math.prod(samples.shape), samples.source, MAX_FEATURES)
     return samples
+
+
+def without_wild_rows(samples: Samples) -> Samples:
+    """Pulling a wild value in would not do: where sites are closely tied, it would still be far from its neighbours."""
+    is_bounded = samples._is_text or samples._truth is not None or next(samples.batches()).itemsize == 1
+    if is_bounded or not (wild := wild_cells(samples)):
+        return samples
+    site = ", ".join(map(str, np.unravel_index(wild.features[0], samples.shape)))
+    kept = np.delete(np.arange(len(samples)), wild.rows)
+    note = wild.note(f"Site ({site})", f"{len(samples) - len(kept):,} of {len(samples):,} samples were left out.")
+    return replace(subset(samples, kept), notes=(*samples.notes, note))
 
 
 def with_units(samples: Samples, exponents: Ints) -> Samples:

@@ -36,7 +36,7 @@ from infocut.scaling._checks import SampleChecks
 from infocut.scaling._control import heed_control, shuffle_sites
 from infocut.scaling._curve import ScalingCurve
 from infocut.scaling._data import ScanData
-from infocut.scaling._inputs import choose_cuts, open_samples, with_units
+from infocut.scaling._inputs import choose_cuts, open_samples, with_units, without_wild_rows
 from infocut.scaling._measure import Measured, ScanRunner
 from infocut.scaling._migration import migrate_fits
 
@@ -172,6 +172,7 @@ class Scan:
         family = choose_cuts(cuts, samples, sizes, periodic)
         if any(isinstance(method, KSG) for method in self.methods):
             _require_searchable(samples)
+        samples = without_wild_rows(samples)
         group = None
         self._notes: list[Note] = []
         if symmetries:

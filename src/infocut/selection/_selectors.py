@@ -10,7 +10,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from infocut.data import Bools, Ints
-from infocut.runtime import InputError, seed_from, whole_number
+from infocut.runtime import InputError, ShownWhenFitted, seed_from, whole_number
 from infocut.selection._features import positions
 from infocut.selection._ranking import rank_features
 from infocut.selection._select import select_features
@@ -25,7 +25,7 @@ def _as_array(frame: Any, n_rows: int) -> Any:
     return np.array(frame.rows(), dtype=object)
 
 
-class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+class _Selector(ShownWhenFitted, SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def _validate(self, X: Any, y: Any) -> tuple[Any, Any]:
         """Frames and series keep their column types, which scikit-learn's check would flatten."""
         if y is None:
@@ -83,6 +83,8 @@ class MISelector(_Selector):
     ranking_ : Ranking
         With its errors and notes.
     """
+
+    _shown = "ranking_"
 
     def __init__(
         self,
@@ -144,6 +146,8 @@ class MRMRSelector(_Selector):
     selection_ : Selection
         The columns in the order chosen, with each step's relevance, redundancy and score.
     """
+
+    _shown = "selection_"
 
     def __init__(
         self,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from infocut.data import Bools, Floats, Ints
-from infocut.runtime import Note, Result
+from infocut.runtime import Note, Result, ShownTable
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -50,3 +50,6 @@ class Reproduction(Result):
 
     def __repr__(self) -> str:
         return f"Reproduction({len(self.runs)} scans of {', '.join(each.name for each in self.subjects)})"
+
+    def _shown_table(self) -> ShownTable:
+        return ("Data", "Method", "Peak (nats)"), ((run.subject, run.method, run.nats.max()) for run in self.runs)

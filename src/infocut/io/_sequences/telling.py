@@ -63,6 +63,14 @@ def sequence_files(folder: Path) -> tuple[list[Path], list[Path]]:
     return [p for p in files if _SEQUENCE_NAME.search(p.name)], [p for p in files if not _SEQUENCE_NAME.search(p.name)]
 
 
+def files_read(path: Path) -> list[Path]:
+    """The file itself, or those of a folder that a reader may take."""
+    if not path.is_dir():
+        return [path]
+    sequences, others = sequence_files(path)
+    return [*sequences, *filter(is_image_name, others)]
+
+
 def _is_sequence(path: Path, encoding: str | None) -> bool:
     kind = named_set(path) or format_of(path, encoding)
     if kind == "folder":

@@ -9,6 +9,7 @@ import polars as pl
 
 from infocut.io._tables.cells import Row
 from infocut.io._tables.rows import Judge, is_prose, is_title_of, n_filled
+from infocut.io._tables.table import unnamed
 from infocut.io._text import NUMBER
 from infocut.runtime import InputError, Note, first_few, remark, warning
 
@@ -35,9 +36,10 @@ def require_few_columns(n_columns: int, name: str) -> None:
 
 
 def read_body(
-    rows: Iterator[Row], name: str, header_row: int | None, missing: Sequence[str], notes: list[Note]
+    rows: Iterator[Row], name: str, header_row: int | None, missing: Sequence[str], notes: list[Note], keep_rows: bool
 ) -> Body:
-    filled = _filled_rows(rows, header_row or 0, name)
+    empty: list[Row] = []
+    filled = _filled_rows(rows, header_row or 0, name, empty if keep_rows else None)
     opening = list(islice(filled, _ROWS_SNIFFED))
     if not opening:
         raise InputError(f"{name} is empty" + (f" from row {header_row} on." if header_row else "."))
@@ -46,7 +48,7 @@ def read_body(
     width = max(Counter(len(cells) for _, cells in opening).items(), key=lambda item: (item[1], item[0]))[0]
     n_used = sum(any(len(cells) > j and cells[j].strip() for _, cells in opening) for j in range(width))
     judge = Judge([cells for _, cells in opening if len(cells) == width], missing)
-    layout = _Layout(name, opening, width, n_used, judge, notes)
+    layout = _Layout(name, opening, width, n_used, judge, notes, keep_rows)
     header, start = layout.find_header(header_row)
     chunks, cells, numbers = [], [], []
     for number, row in layout.data_rows(chain(opening[start:], filled), header):
@@ -59,15 +61,24 @@ def read_body(
         raise InputError(f"{name} has a header but no rows.")
     flat = pl.concat([*chunks, pl.Series(cells, dtype=pl.String)], rechunk=True)
     columns = [flat.gather_every(width, j).alias(heading) for j, heading in enumerate(header)]
+    top = opening[start - 1][0] if start and any(header) else numbers[0] if start else 0
+    # A line of spaces is blank, unless the table has only one column.
+    if kept := [number for number, cells in empty if top < number < numbers[-1] and len(cells) >= min(width, 2)]:
+        order = pl.Series(numbers + kept).arg_sort()
+        columns = [unnamed(own).extend_constant("", len(kept)).gather(order).alias(own.name) for own in columns]
+        numbers = sorted(numbers + kept)
     # A margin of the sheet, or a separator at the end of each row, is no column.
     return Body([c for c in columns if c.name or (c.str.strip_chars() != "").any()], numbers)
 
 
-def _filled_rows(rows: Iterator[Row], first: int, name: str) -> Iterator[Row]:
+def _filled_rows(rows: Iterator[Row], first: int, name: str, empty: list[Row] | None) -> Iterator[Row]:
+    """The others are added to `empty`."""
     for row in rows:
         if row[0] >= first and any(map(str.strip, row[1])):
             require_few_columns(len(row[1]), name)
             yield row
+        elif empty is not None and row[0] >= first:
+            empty.append(row)
 
 
 @dataclass(frozen=True)
@@ -79,6 +90,7 @@ class _Layout:
     n_used: int
     judge: Judge
     notes: list[Note]
+    keeps_rows: bool
 
     def find_header(self, header_row: int | None) -> tuple[list[str], int]:
         """A heading for each column, and the index of the first row of data."""
@@ -192,13 +204,17 @@ class _Layout:
         if n_skipped:
             cause = f"Passed over {n_skipped} comment line(s) or repeats of the header."
             self.notes.append(remark("comment-rows", cause))
-        footer = list(takewhile(lambda row: self.judge.is_footer(row[1], self.width, self.n_used), reversed(waiting)))
+        footer = list(takewhile(self._is_footer, reversed(waiting)))
         if len(footer) > _MOST_FULL_FOOTER_ROWS and all(self._has_width(cells) for _, cells in footer):
             footer = []
         yield from map(self._fitted, islice(waiting, len(waiting) - len(footer)))
         if footer:
             cause = f"Passed over {len(footer)} row(s) of totals or remarks at the end, from row {footer[-1][0]}."
             self.notes.append(remark("footer-rows", cause))
+
+    def _is_footer(self, row: Row) -> bool:
+        is_kept = self.keeps_rows and self._has_width(row[1]) and self.judge.could_be_record(row[1])
+        return not is_kept and self.judge.is_footer(row[1], self.width, self.n_used)
 
     def _fitted(self, row: Row) -> Row:
         number, cells = row

@@ -17,7 +17,7 @@ from infocut.io._tables.table import Table, find_heading, unnamed
 from infocut.io._tables.values import Conventions, TextColumn
 from infocut.io._tables.workbook import sheet_rows
 from infocut.io._text import read_text
-from infocut.runtime import InputError, Note, remark, tidy
+from infocut.runtime import FORMULA_START, InputError, Note, remark, tidy
 
 KINDS = ("number", "category", "date")
 # What pandas calls an index without a name: in Parquet, and after reading its own CSV back.
@@ -41,10 +41,11 @@ def load_table(
     header_row: int | None,
     conventions: Conventions,
     keep_cells: bool,
+    keep_rows: bool,
     encoding: str | None,
 ) -> Table:
     notes: list[Note] = []
-    body, conventions = _read_columns(path, sheet, header_row, encoding, conventions, notes)
+    body, conventions = _read_columns(path, sheet, header_row, encoding, conventions, notes, keep_rows)
     names = _distinct_names([column.name for column in body.columns], notes)
     find = partial(find_heading, names=names, place=str(path))
     declared = {find(name): kind for name, kind in types.items()}
@@ -95,6 +96,7 @@ def _read_columns(
     encoding: str | None,
     conventions: Conventions,
     notes: list[Note],
+    keep_rows: bool,
 ) -> tuple[layout.Body, Conventions]:
     file_format = storage_of(path)
     if file_format == "parquet":
@@ -109,7 +111,15 @@ def _read_columns(
         rows, conventions = cells.split_rows(text, separator, str(path)), replace(conventions, separator=separator)
     else:
         raise InputError(f"{path} is not a CSV, TSV, Parquet or XLSX file. If it is an archive, unpack it first.")
-    return layout.read_body(rows, str(path), header_row, conventions.missing, notes), conventions
+    body = layout.read_body(rows, str(path), header_row, conventions.missing, notes, keep_rows)
+    return replace(body, columns=list(map(_unescaped, body.columns))), conventions
+
+
+def _unescaped(column: pl.Series) -> pl.Series:
+    """Without the apostrophe that keeps a spreadsheet from running a cell as a formula."""
+    cells = unnamed(column)
+    cells = cells.str.replace(f"^'({FORMULA_START})", "$1") if cells.str.starts_with("'").any() else cells
+    return cells.alias(re.sub(f"^'(?={FORMULA_START})", "", column.name))
 
 
 def _indices(columns: list[pl.Series]) -> set[int]:

@@ -108,6 +108,11 @@ class Judge:
         """One word among numbers may well be a value."""
         return self.has_no_values(cells) and (len(self._over_values(cells)) > 1 or _has_units(cells, n_used))
 
+    def could_be_record(self, cells: list[str]) -> bool:
+        """Such as a name with nothing known beside it."""
+        first = next(filter(None, map(str.strip, cells)))
+        return all(self._over_values(cells)) and ":" not in first and not _TOTAL.fullmatch(first)
+
     def is_footer(self, cells: list[str], width: int, n_used: int) -> bool:
         first = next(filter(None, map(str.strip, cells)))
         if _TOTAL.fullmatch(first):

@@ -61,7 +61,7 @@ def sheet_rows(path: Path, sheet: str | None, notes: list[Note]) -> Iterator[Row
         return iter(())
     cells = pl.DataFrame(columns)
     filled = cells.select(pl.any_horizontal(pl.all() != "")).to_series().arg_true()
-    return zip(filled + 1, map(list, cells[filled].iter_rows()), strict=True)
+    return enumerate(map(list, cells.head(filled[-1] + 1 if len(filled) else 0).iter_rows()), 1)
 
 
 def _require_compact(path: Path) -> None:

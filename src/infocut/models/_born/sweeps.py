@@ -81,6 +81,8 @@ class Sweeper:
             self._move(here, there, int(sizes[min(here, there)]), self._train(here), pruning)
             advance(1)
         self._train(len(self.tensors) - 1)
+        # Rounding depends on the layout in memory, which a checkpoint does not keep.
+        self.tensors = list(map(np.ascontiguousarray, self.tensors))
 
     def _message(self, merge: int, leg: int) -> Array:
         n_sites = self._tree.n_sites

@@ -11,7 +11,7 @@ from infocut.data import Array, Ints
 from infocut.graphs import Tree
 from infocut.models._born.sites import Bases, dimensions, fill_at_random
 from infocut.models._born.state import TensorTree
-from infocut.runtime import progress_bar, require_memory
+from infocut.runtime import Stage, progress_bar, require_memory
 
 # Tuned on MNIST, NLTCS and bars and stripes.
 _FIRST_ROWS, _GROWTH = 4000, 1.6
@@ -44,6 +44,7 @@ def train_tree(
     max_sweeps: int,
     generator: np.random.Generator,
     guide: Array | None = None,
+    stage: Stage | None = None,
 ) -> TrainedTree:
     """The held-out samples say when to stop and what to prune, unless there are rows to `guide` that instead."""
     from infocut.models._born.sweeps import Sweeper, product_state
@@ -71,36 +72,43 @@ def train_tree(
     gaps, filled = training < 0, fill_at_random(training, generator)
     # Rows that joined late would bring gaps that no model had drawn.
     first_rows = _FIRST_ROWS if is_checked and not gaps.any() else n_rows
-    best = tensors = product_state(tree, bases, filled)
-    least, n_stalled, sweeper = judged(best), 0, None
-    history: list[float] = []
+    start, stage, sweeper = product_state(tree, bases, filled), stage or Stage(), None
+    loop = stage.resume(
+        generator, tensors=start, best=start, least=judged(start), n_stalled=0, history=[], drawn=filled[gaps]
+    )
+    history = loop.history
+    if gaps.any():
+        filled[gaps] = loop.drawn
     tolerance = _HELD_OUT_TOLERANCE if is_checked else _TRAINING_TOLERANCE
     with progress_bar("Training", 2 * len(sizes) * max_sweeps) as advance:
-        while len(history) < max_sweeps and n_stalled < _PATIENCE:
+        advance(2 * len(sizes) * len(history))
+        while len(history) < max_sweeps and loop.n_stalled < _PATIENCE:
             # Small bonds need few samples. Both grow, and reach their limits well before the last sweep allowed.
             pace = min(len(history), 40) if 2 * len(history) < max_sweeps - 1 else 40
             cap, wanted = math.ceil(2 * _GROWTH**pace), min(n_rows, first_rows * 2**pace)
             if sweeper is None or sweeper.n_rows != wanted:
                 del sweeper
-                sweeper = Sweeper(tree, bases, tensors, filled[:, :wanted], gaps[:, :wanted], generator)
+                sweeper = Sweeper(tree, bases, loop.tensors, filled[:, :wanted], gaps[:, :wanted], generator)
             sweeper.sweep(np.minimum(wide if len(history) < n_wide else sizes, cap), advance)
-            state = TensorTree(tree, bases, tensors := list(sweeper.tensors)).smoothed(amplitude)
+            loop.tensors = list(sweeper.tensors)
+            if gaps.any():
+                filled[gaps] = loop.drawn = sweeper.codes[gaps]
+            state = TensorTree(tree, bases, loop.tensors).smoothed(amplitude)
             nll = loss(state)
             history.append(nll if guide is None else loss(state, watched))
-            if len(history) <= n_wide:
-                continue
-            has_gained = nll < least * (1 - tolerance) - 1e-5
-            is_early = wanted < n_rows or (cap < sizes.max() and (not is_checked or cap < 6))
-            n_stalled = 0 if has_gained or is_early else n_stalled + 1
-            if nll < least:
-                best, least = tensors, nll
-    filled = sweeper.codes if sweeper and gaps.any() else filled
+            if len(history) > n_wide:
+                has_gained = nll < loop.least * (1 - tolerance) - 1e-5
+                is_early = wanted < n_rows or (cap < sizes.max() and (not is_checked or cap < 6))
+                loop.n_stalled = 0 if has_gained or is_early else loop.n_stalled + 1
+                if nll < loop.least:
+                    loop.best, loop.least = loop.tensors, nll
+            stage.keep(generator, loop)
     del sweeper
     if not is_checked:
-        return TrainedTree(TensorTree(tree, bases, best).smoothed(amplitude), history, n_stalled > 0)
-    best = _pruned(Sweeper(tree, bases, best, filled, gaps, generator), best, least, sizes, judged)
+        return TrainedTree(TensorTree(tree, bases, loop.best).smoothed(amplitude), history, loop.n_stalled > 0)
+    best = _pruned(Sweeper(tree, bases, loop.best, filled, gaps, generator), loop.best, loop.least, sizes, judged)
     candidates = (TensorTree(tree, bases, best).smoothed(amplitude * factor) for factor in (0.25, 1, 2.5))
-    return TrainedTree(min(candidates, key=loss), history, n_stalled > 0)
+    return TrainedTree(min(candidates, key=loss), history, loop.n_stalled > 0)
 
 
 class ShortRun:
@@ -110,18 +118,18 @@ class ShortRun:
         from infocut.models._born.sweeps import product_state
 
         self._tree, self._bases, self._training = tree, bases, training
-        self._tensors, self._generator = product_state(tree, bases, training), np.random.default_rng(seed)
+        self.tensors, self.generator = product_state(tree, bases, training), np.random.default_rng(seed)
 
     def extend(self, schedule: Sequence[Ints], n_rows: int) -> Iterator[TensorTree]:
         """The state after one sweep for each array of sizes."""
         from infocut.models._born.sweeps import Sweeper
 
         rows = self._training[:, :n_rows]
-        sweeper = Sweeper(self._tree, self._bases, self._tensors, rows, rows < 0, self._generator)
+        sweeper = Sweeper(self._tree, self._bases, self.tensors, rows, rows < 0, self.generator)
         for sizes in schedule:
             sweeper.sweep(sizes, lambda steps: None)
-            self._tensors = sweeper.tensors
-            yield TensorTree(self._tree, self._bases, self._tensors).smoothed(math.sqrt(_SMOOTHING / rows.shape[1]))
+            self.tensors = sweeper.tensors
+            yield TensorTree(self._tree, self._bases, self.tensors).smoothed(math.sqrt(_SMOOTHING / rows.shape[1]))
 
 
 def _pruned(sweeper: Any, best: list[Array], least: float, sizes: Ints, judged: Callable[..., float]) -> list[Array]:

@@ -7,6 +7,7 @@ the sites' negative amplitudes decay: without that, wrong signs spread through 1
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -36,6 +37,15 @@ class Descent:
     def tensors(self, weights: Floats) -> list[Floats]:
         parts = np.split(weights, np.cumsum([tensor.size for tensor in self._first[:-1]], dtype=np.int64))
         return [part.reshape(tensor.shape) for part, tensor in zip(parts, self._first, strict=True)]
+
+    @property
+    def state(self) -> list[Any]:
+        """All that a step changes."""
+        return [self.weights, self._adam.means, self._adam.squares, self._usual_norm, self.n_steps]
+
+    @state.setter
+    def state(self, state: list[Any]) -> None:
+        self.weights, self._adam.means[:], self._adam.squares[:], self._usual_norm, self.n_steps = state
 
     def return_to(self, tensors: list[Floats]) -> None:
         self.weights = np.concatenate([tensor.ravel() for tensor in tensors])

@@ -1,17 +1,17 @@
 """How many steps to take, on how many rows, and when to stop."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from infocut import graphs
-from infocut.data import Array, Floats, Ints
+from infocut.data import Array, Floats
 from infocut.models._born.sites import fill_at_random
 from infocut.models._looped.start import first_tensors
 from infocut.models._looped.state import SECONDS_A_WORK, LoopedState, contracting
-from infocut.runtime import progress_bar
+from infocut.runtime import Stage, progress_bar
 
 # Tuned on digits of 8x4, 7x7, 10x10 and 12x12, a hidden Markov chain, and a 6x7 Ising model in its ordered phase.
 # The rate is for the largest batch and up to this many sites, and falls as the square root of either's change.
@@ -45,6 +45,7 @@ def train_looped(
     held_out: Array,
     max_sweeps: int,
     generator: np.random.Generator,
+    stage: Stage | None = None,
 ) -> TrainedLoops:
     """Minimise ln Z - mean ln psi(x)^2. A sweep is a few dozen steps, and is judged at their mean.
 
@@ -62,7 +63,7 @@ def train_looped(
         )
         filled = fill_at_random(training, generator)
         descent = Descent(graph, sizes, bases, first_tensors(graph, sizes, bases, filled, generator))
-        best = state = LoopedState(graph, grid, bases, descent.tensors(descent.weights))
+        state = LoopedState(graph, grid, bases, descent.tensors(descent.weights))
 
         n_amplitudes = state.seconds(training).mean() / (SECONDS_A_WORK * state.ways[0].work)
         is_imputed = n_amplitudes > _MOST_AMPLITUDES_A_ROW
@@ -73,38 +74,53 @@ def train_looped(
             min(n_rows, training.shape[1]),
         )
         n_steps = int(np.clip(_SWEEP_SECONDS / (n_rows * row_seconds + SECONDS_A_WORK * double.work), *_STEPS_A_SWEEP))
-        n_total, first_rate = n_steps * max_sweeps, rate
+        n_total = n_steps * max_sweeps
         n_used = n_rows * math.ceil(n_total / _LEAST_VISITS) if is_imputed else training.shape[1]
-        batches = _batches(min(n_used, training.shape[1]), n_rows, generator)
+        n_used = min(n_used, training.shape[1])
         judges = held_out if held_out.shape[1] else training
         judges = judges[:, : np.clip((state.seconds(judges).cumsum() < _JUDGING_SECONDS).sum(), *_JUDGED_ROWS)]
 
-        least, n_stalled = state.truncation_nats - state.log_probabilities(judges).mean(), 0
-        history: list[float] = []
+        stage, gaps = stage or Stage(), training < 0
+        loop = stage.resume(
+            generator,
+            tensors=state.tensors,
+            best=state.tensors,
+            least=state.truncation_nats - state.log_probabilities(judges).mean(),
+            n_stalled=0,
+            rate=rate,
+            history=[],
+            waiting=np.zeros(0, np.int64),
+            descent=descent.state,
+            drawn=filled[gaps],
+        )
+        descent.state, history = loop.descent, loop.history
+        state = LoopedState(graph, grid, bases, loop.tensors) if history else state
+        if gaps.any():
+            filled[gaps] = loop.drawn
         with progress_bar("Training", n_total) as advance:
-            while len(history) < max_sweeps and n_stalled < _PATIENCE:
+            advance(descent.n_steps)
+            while len(history) < max_sweeps and loop.n_stalled < _PATIENCE:
                 ways, mean = for_gradients(state.ways, graph, grid, sizes), np.zeros_like(descent.weights)
-                for step, rows in zip(range(n_steps), batches, strict=False):
+                for step in range(n_steps):
+                    order = loop.waiting if len(loop.waiting) >= n_rows else generator.permutation(n_used)
+                    rows, loop.waiting = np.split(order, [n_rows])
                     if is_imputed:
-                        filled[:, rows] = descent.redrawn(ways, filled[:, rows], training[:, rows] < 0, generator)
+                        filled[:, rows] = descent.redrawn(ways, filled[:, rows], gaps[:, rows], generator)
                     # In the second half, the rate falls to nothing whatever the judges say.
-                    most = 2 * first_rate * (1 - descent.n_steps / n_total)
-                    descent.step(ways, (filled if is_imputed else training)[:, rows], min(rate, most))
+                    most = 2 * rate * (1 - descent.n_steps / n_total)
+                    descent.step(ways, (filled if is_imputed else training)[:, rows], min(loop.rate, most))
                     mean += (descent.weights - mean) * 2 / (step + 2)
                     advance(1)
                 state = LoopedState(graph, grid, bases, descent.tensors(mean))
                 history.append(-float(state.log_probabilities(judges).mean()))
                 loss = history[-1] + state.truncation_nats
-                n_stalled = 0 if loss < least * (1 - _TOLERANCE) - 1e-5 else n_stalled + 1
-                rate /= 2 if n_stalled else 1
-                if loss < least:
-                    best, least = state, loss
-                elif not loss < least * (1 + _SETBACK):
-                    descent.return_to(best.tensors)
-                    state = best
-    return TrainedLoops(best, history, n_stalled > 0)
-
-
-def _batches(n_used: int, n_rows: int, generator: np.random.Generator) -> Iterator[Ints]:
-    while True:
-        yield from generator.permutation(n_used)[: n_used // n_rows * n_rows].reshape(-1, n_rows)
+                loop.n_stalled = 0 if loss < loop.least * (1 - _TOLERANCE) - 1e-5 else loop.n_stalled + 1
+                loop.rate /= 2 if loop.n_stalled else 1
+                if loss < loop.least:
+                    loop.best, loop.least = state.tensors, loss
+                elif not loss < loop.least * (1 + _SETBACK):
+                    descent.return_to(loop.best)
+                    state = LoopedState(graph, grid, bases, loop.best)
+                loop.tensors, loop.descent, loop.drawn = state.tensors, descent.state, filled[gaps]
+                stage.keep(generator, loop)
+    return TrainedLoops(LoopedState(graph, grid, bases, loop.best), history, loop.n_stalled > 0)

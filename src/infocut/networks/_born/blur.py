@@ -20,7 +20,7 @@ _N_ROWS_JUDGED, _N_GIBBS_SWEEPS = 500, 12
 
 def can_blur(encoding: Encoding, n_rows: int) -> bool:
     """Images share one distribution, and are too far from normal to gain."""
-    return 0 < len(encoding._real) == len(encoding.spreads) <= _MOST_FEATURES and 2 < n_rows <= _MOST_ROWS
+    return encoding._has_own_spreads and len(encoding.spreads) <= _MOST_FEATURES and 2 < n_rows <= _MOST_ROWS
 
 
 def blurred(encoding: Encoding, codes: Array, generator: np.random.Generator) -> tuple[Array, float]:

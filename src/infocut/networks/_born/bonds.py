@@ -44,6 +44,7 @@ class BondMeasure:
 
     codes: Array
     seed: int
+    checkpoint: Checkpoint
 
     def __call__(self, training: Training) -> Training:
         from infocut.estimators.best_fit import best_fit
@@ -57,7 +58,7 @@ class BondMeasure:
         models = () if tree.is_mps else tuple(name for name, each in CANDIDATES.items() if each.is_exact)
         settings = FitSettings(_EFFORT, self.seed, models=models, is_label=np.ones(n_features, bool))
         samples = as_samples(self.codes.T.reshape(-1, *training.shape))
-        fit = best_fit(Fitter(samples, Question.across(tree.sides()), settings), Checkpoint(None, {}), "")
+        fit = best_fit(Fitter(samples, Question.across(tree.sides()), settings), self.checkpoint, "bonds")
         nats, low = np.array([(each.nats, each.low) for each in fit.estimates]).T
         # One bond of many would pass its 95% limit.
         assured = np.maximum(2 * low - nats, training.least_nats)

@@ -12,7 +12,7 @@ import numpy as np
 
 from infocut.data import Array, Floats, Ints
 from infocut.graphs import Tree
-from infocut.networks._born.structures import encoding_for, fixed_plan, read_structure
+from infocut.networks._born.structures import encoded, fixed_plan, read_structure
 from infocut.networks._cells import grid_columns
 from infocut.runtime import InputError
 
@@ -31,15 +31,16 @@ def nll_floor(data: Any, *, structure: Any = "mps", max_bond: int | None = None,
     columns, structure = grid_columns(data), read_structure(structure)
     if structure in ("design", "peps", "mera"):
         raise InputError(f"A floor needs an MPS or a tree that is already chosen, not {structure!r}.")
-    encoding = encoding_for(structure, columns, levels)
+    columns, encoding = encoded(structure, columns, levels, None)
     plan = fixed_plan(structure, max_bond, encoding, encoding.levels)
     tree, sizes = plan.graph, plan.sizes
     codes = encoding._codes(columns, whole=True)
+    within = sum(float(logs.mean()) for _, logs in encoding._within_bins(columns, codes))
     if tree.is_mps:
-        return _best_blocks(codes[tree.order], encoding.levels[tree.order], np.log(sizes))
+        return _best_blocks(codes[tree.order], encoding.levels[tree.order], np.log(sizes)) - within
     costs = np.r_[np.log(sizes), 0.0]
     leasts = math.log(columns.n_rows) * np.array([0, 0.4, 0.6, 0.8])
-    return max(_greedy_blocks(tree, codes, costs, least) for least in (*leasts, math.inf))
+    return max(_greedy_blocks(tree, codes, costs, least) for least in (*leasts, math.inf)) - within
 
 
 def _best_blocks(codes: Array, levels: Ints, costs: Floats) -> float:

@@ -1,6 +1,5 @@
 """`BornMachine`."""
 
-import warnings
 from dataclasses import dataclass
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
@@ -11,25 +10,31 @@ from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_array, check_is_fitted
 from threadpoolctl import threadpool_limits
 
-from infocut.data import Array, Columns, Floats
+from infocut.data import Array, Bools, Columns, Floats
 from infocut.models import BornMixture
 from infocut.networks._born.export import to_quimb
+from infocut.networks._born.filling import Filler
 from infocut.networks._born.fitting import BornRecipe
+from infocut.networks._born.linear import LinearFill
 from infocut.networks._born.saving import BornFile, weights_of
-from infocut.networks._born.structures import encoding_for, read_structure
+from infocut.networks._born.structures import encoded, read_structure
 from infocut.networks._born.summary import summarise
-from infocut.networks._cells import grid_columns
+from infocut.networks._cells import EMPTY_NOTE, grid_columns, warn_of
+from infocut.networks._checkpoints import checkpoint_for
 from infocut.networks._encoding import Encoding
 from infocut.networks._files import save_model
+from infocut.networks._frames import with_fills
 from infocut.networks._levels import MISSING
 from infocut.networks._results import Training
-from infocut.networks._sites import Sites
+from infocut.networks._sites import N_FUNCTIONS, Sites
 from infocut.runtime import (
     MAX_COMPONENTS,
     VERSION,
     Note,
     PathLike,
     Seed,
+    ShownWhenFitted,
+    Stage,
     as_seed,
     at_most,
     require_memory,
@@ -42,12 +47,11 @@ if TYPE_CHECKING:
     import polars as pl
 
 _MOST_HELD_OUT = 10_000
-# For each real feature. Tuned on 8x8 crops of MNIST, against 3 and 10.
-_N_FUNCTIONS = 6
-_ROWS_FILLED_AT_ONCE = 1024
+# The least probability that a float holds. Minus infinity would spoil every mean and ranking metric.
+_LOG_UNSEEN = float(np.log(np.finfo(float).tiny))
 
 
-class BornMachine(DensityMixin, BaseEstimator):  # type: ignore[misc]
+class BornMachine(ShownWhenFitted, DensityMixin, BaseEstimator):  # type: ignore[misc]
     """A density model whose probabilities are the squares of a tensor network (eq. 20).
 
     p(x) = psi(x)^2, where psi(x) contracts the tensors at each feature's level (Han, Wang, Fan, Wang and Zhang, Phys.
@@ -64,8 +68,9 @@ class BornMachine(DensityMixin, BaseEstimator):  # type: ignore[misc]
     levels : int, optional
         Bins for each numeric feature, as in `Encoding.fit`. By default a candidate's own, if there is one. With
         `density`, the number of orthonormal functions for each real feature, 6 by default.
-    density : bool
-        Model numbers as they are, tails included: whole numbers by probabilities, and others by densities.
+    density : bool, optional
+        Model numbers as they are, tails included: whole numbers by probabilities, and others by densities. That is the
+        default for a table without `levels`. Images and other grids get bins.
     n_components : int
         Mix this many networks. Those after the first are designed on random halves of the rows.
     validation_fraction : float
@@ -89,8 +94,9 @@ class BornMachine(DensityMixin, BaseEstimator):  # type: ignore[misc]
     [[1.0, 1.0, 0.0]]
     """
 
-    # scikit-learn would take this argument for data about the samples.
-    __metadata_request__fit: ClassVar[dict[str, str]] = {"rng": UNUSED}
+    # scikit-learn would take these arguments for data about the samples.
+    __metadata_request__fit: ClassVar[dict[str, str]] = {"rng": UNUSED, "checkpoint": UNUSED}
+    _shown = "training_"
 
     def __init__(
         self,
@@ -98,7 +104,7 @@ class BornMachine(DensityMixin, BaseEstimator):  # type: ignore[misc]
         max_bond: int | None = None,
         *,
         levels: int | None = None,
-        density: bool = False,
+        density: bool | None = None,
         n_components: int = 1,
         validation_fraction: float = 0.1,
         max_sweeps: int = 30,
@@ -113,41 +119,52 @@ class BornMachine(DensityMixin, BaseEstimator):  # type: ignore[misc]
         self.max_sweeps = max_sweeps
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None, *, rng: Seed = None) -> Self:
-        """Train on an array of shape (n_samples, *grid) or a data frame, gaps and all. `rng` overrules the seed."""
+    def fit(self, X: Any, y: Any = None, *, rng: Seed = None, checkpoint: PathLike | None = None) -> Self:
+        """Train on an array of shape (n_samples, *grid) or a data frame, gaps and all. `rng` overrules the seed.
+
+        With a `checkpoint` folder, the same call resumes where it was stopped, and any other is refused.
+        """
         if not isinstance(self.validation_fraction, Real) or not 0 <= float(self.validation_fraction) < 1:
             raise InputError(f"validation_fraction must be at least 0 and under 1, not {self.validation_fraction!r}.")
         at_most(self.n_components, "n_components", MAX_COMPONENTS)
         structure, max_sweeps = read_structure(self.structure), whole_number(self.max_sweeps, "max_sweeps")
         columns, seed = self._columns(X, is_fitting=True), seed_from(self.random_state if rng is None else rng)
-        encoding = encoding_for(structure, columns, self.levels, density=bool(self.density))
+        columns, encoding = encoded(structure, columns, self.levels, self.density)
         generator = np.random.default_rng(seed)
         codes, order = encoding._codes(columns), generator.permutation(columns.n_rows)
         if (is_empty := codes.max(axis=1) < 0).any():
             raise InputError(f"{columns.place(int(is_empty.argmax()))} has no values. Leave it out.")
         within = sum((logs for _, logs in encoding._within_bins(columns, codes)), np.zeros(columns.n_rows))[order]
-        codes, n_held_out = codes.take(order, axis=1), min(int(self.validation_fraction * len(order)), _MOST_HELD_OUT)
+        shuffled, n_held_out = (
+            codes.take(order, axis=1),
+            min(int(self.validation_fraction * len(order)), _MOST_HELD_OUT),
+        )
         settings = {
             "source": columns.source,
             "structure": structure if isinstance(structure, str) else getattr(structure, "name", "custom"),
             "max_bond": self.max_bond and whole_number(self.max_bond, "max_bond"),
             "levels": self.levels and int(self.levels),
-            "density": bool(self.density),
+            "density": self.density if self.density is None else bool(self.density),
             "n_components": int(self.n_components),
             "validation_fraction": float(self.validation_fraction),
             "max_sweeps": max_sweeps,
             "random_state": seed,
             "version": VERSION,
         }
-        sites = Sites(encoding, codes[:, n_held_out:], self.levels or _N_FUNCTIONS, seed)
+        claim = {name: settings[name] for name in self.get_params(deep=False)} | {"structure": structure}
+        store = checkpoint_for(checkpoint, type(self).__name__, [shuffled, within], claim)
+        sites = Sites(encoding, shuffled[:, n_held_out:], self.levels or N_FUNCTIONS, seed)
         recipe = BornRecipe(structure, self.max_bond, int(self.n_components), max_sweeps)
         # The matrices are too small to share among threads.
-        with threadpool_limits(1):
-            fit = recipe.fit(sites, codes[:, :n_held_out], generator)
-            return self._adopt(fit.mixture, encoding, summarise(fit, codes, within, n_held_out, generator, settings))
+        with threadpool_limits(1), store.resumable():
+            fit = recipe.fit(sites, shuffled[:, :n_held_out], generator, Stage(store))
+            training = summarise(fit, shuffled, within, n_held_out, generator, settings, store)
+            means_of = Filler(fit.mixture, encoding).means
+            linear = LinearFill.fit(encoding, columns, codes, order[:n_held_out], means_of, generator)
+        return self._adopt(fit.mixture, encoding, training, linear)
 
-    def _adopt(self, mixture: BornMixture, encoding: Encoding, training: Training) -> Self:
-        self._mixture, self.encoding_, self.training_ = mixture, encoding, training
+    def _adopt(self, mixture: BornMixture, encoding: Encoding, training: Training, linear: LinearFill | None) -> Self:
+        self._mixture, self.encoding_, self.training_, self._linear = mixture, encoding, training, linear
         self.n_features_in_ = len(encoding.features)
         return self
 
@@ -166,23 +183,31 @@ class BornMachine(DensityMixin, BaseEstimator):  # type: ignore[misc]
         return columns
 
     def score_samples(self, X: Any) -> Floats:
-        """The log-probability of each sample's levels, or with `density` of its values. Gaps are summed out."""
-        check_is_fitted(self)
-        logs, notes = self._scores_and_notes(self._columns(X), refuses_unseen=True)
-        for note in notes:
-            warnings.warn(note, stacklevel=2)
-        return logs
+        """The log-probability of each sample's levels, or the log-density of its real values. Gaps are summed out.
 
-    def _scores_and_notes(self, X: Any, *, refuses_unseen: bool = False) -> tuple[Floats, list[Note]]:
-        encoding, columns = self.encoding_, self.encoding_._matched(X)
-        codes = encoding._codes(columns, drops_unseen=not refuses_unseen)
+        A label that was never seen costs 708 nats, with a warning.
+        """
+        columns, codes, gaps, notes = self._read(X, "Such a row scores lowest.")
+        encoding = self.encoding_
+        if columns.n_rows > 1:
+            notes += [EMPTY_NOTE.about(name) for name, own in zip(columns.names, gaps, strict=False) if own.all()]
+        warn_of([*notes, *filter(None, [encoding._outside(columns)])])
         logs = self._mixture.log_probabilities(codes) + sum(own for _, own in encoding._within_bins(columns, codes))
-        notes = [note] if (note := encoding._outside(columns)) else []
-        if not refuses_unseen and (is_unseen := ((codes < 0) & [~each.gaps for each in columns]).any(axis=0)).any():
-            logs[is_unseen] = -np.inf
-            cause = f"{is_unseen.sum():,} samples hold a label that was never seen in training, and score -inf."
-            notes.append(warning("unseen-label", cause))
-        return logs, notes
+        return logs + _LOG_UNSEEN * np.count_nonzero((codes < 0) & ~gaps, axis=0)
+
+    def _read(self, X: Any, if_unseen: str) -> tuple[Columns, Array, Bools, list[Note]]:
+        """The columns, their codes and their gaps. A label that was never seen has no level, and is no gap."""
+        check_is_fitted(self)
+        columns = self.encoding_._matched(self._columns(X))
+        codes = self.encoding_._codes(columns, drops_unseen=True)
+        gaps = (codes < 0) & [each.gaps for each in columns]
+        if not (is_unseen := (codes < 0) & ~gaps).any():
+            return columns, codes, gaps, []
+        cause = (
+            f"{is_unseen.any(axis=0).sum():,} of {columns.n_rows:,} samples hold a label that was never seen in "
+            f"fitting. {columns.place(int(is_unseen.any(axis=1).argmax()))} has one. {if_unseen}"
+        )
+        return columns, codes, gaps, [warning("unseen-label", cause)]
 
     def log_marginals(self, X: Any, masks: Any) -> Floats:
         """Shape (masks, samples): `score_samples` of each mask's features. Values without a level are summed out."""
@@ -210,35 +235,22 @@ class BornMachine(DensityMixin, BaseEstimator):  # type: ignore[misc]
         generator = np.random.default_rng(as_seed(rng))
         return self.encoding_._decoded(self._mixture.completed(unknown, generator), generator)
 
-    def fill(self, X: Any, *, how: Literal["draw", "mean", "mode"] = "draw", rng: Seed = 0) -> "Array | pl.DataFrame":
+    def fill(self, X: Any, *, how: Literal["draw", "mean", "mode"] = "draw", rng: Seed = 0) -> Any:
         """Fill each sample's missing (NaN, None or masked) features given its others, which are kept as they are.
 
         "draw" samples a row's gaps together. "mean" and "mode" give each gap its own expected or likeliest value, and
-        a category always the likeliest.
+        a category always the likeliest. A frame comes back as the same kind of frame, with all its columns.
         """
-        check_is_fitted(self)
-        columns = grid_columns(X)
-        return self.encoding_._filled(columns, self._fills(columns, how, rng))
-
-    def _fills(self, columns: Columns, how: str, rng: Seed) -> dict[int, Array]:
-        """For each feature with a gap: a value for every row, of which those in the gaps count."""
         if how not in ("draw", "mean", "mode"):
             raise InputError(f'how must be "draw", "mean" or "mode", not {how!r}.')
-        encoding, generator = self.encoding_, np.random.default_rng(as_seed(rng))
-        codes = encoding._codes(columns)
-        rows, features = (np.flatnonzero((codes < 0).any(axis=axis)) for axis in (0, 1))
-        fills = {j: encoding.features[j].table[codes[j]] for j in features.tolist()}
-        for part in np.split(rows, range(_ROWS_FILLED_AT_ONCE, len(rows), _ROWS_FILLED_AT_ONCE)) if fills else ():
-            if how == "draw":
-                drawn = self._mixture.completed(codes[:, part], generator)
-                values = {j: encoding._values(j, drawn[j], generator) for j in fills}
-            else:
-                values = {
-                    j: encoding._summary(j, own, how) for j, own in self._mixture.conditionals(codes[:, part]).items()
-                }
-            for j, own in values.items():
-                fills[j][part] = own
-        return fills
+        columns, codes, gaps, notes = self._read(X, "It is kept, and tells nothing of its row's gaps.")
+        warn_of(notes)
+        filler = Filler(self._mixture, self.encoding_, self._linear)
+        fills = filler.fills(columns, codes, gaps, how, np.random.default_rng(as_seed(rng)))
+        if not columns.names:
+            return self.encoding_._filled(columns, fills)
+        places = {str(name): place for place, name in enumerate(X.columns)}
+        return with_fills(X, {places[columns.names[j]]: (gaps[j], own) for j, own in fills.items()})
 
     def entanglement(self) -> Floats:
         """The entanglement entropy across each bond of an MPS or a tree, in nats. For a mixture, of its first."""
@@ -262,8 +274,10 @@ class BornMachine(DensityMixin, BaseEstimator):  # type: ignore[misc]
     def save(self, path: PathLike) -> None:
         """Write the model with its encoding, as .npz without pickle. `infocut.load` reads it back."""
         check_is_fitted(self)
-        n_functions = self.training_.settings["levels"] or _N_FUNCTIONS
-        header = SavedBornMachine(encoding=self.encoding_, training=self.training_, n_functions=n_functions)
+        n_functions = self.training_.settings["levels"] or N_FUNCTIONS
+        header = SavedBornMachine(
+            encoding=self.encoding_, training=self.training_, n_functions=n_functions, linear=self._linear
+        )
         save_model(path, header, weights_of(self._mixture, self.encoding_))
 
     def __sklearn_tags__(self) -> Any:
@@ -279,4 +293,4 @@ class SavedBornMachine(BornFile):
         model.set_params(
             **{name: settings[name] for name in model.get_params().keys() & settings.keys() - {"structure"}}
         )
-        return model._adopt(self.mixture(weights), self.encoding, self.training)
+        return model._adopt(self.mixture(weights), self.encoding, self.training, self.linear)

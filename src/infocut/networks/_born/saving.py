@@ -9,6 +9,7 @@ import numpy as np
 from infocut import graphs
 from infocut.data import Array
 from infocut.models import BornMixture, BornState, LoopedState, TensorTree, plain_bases, tensor_shapes
+from infocut.networks._born.linear import LinearFill
 from infocut.networks._born.structures import DEFAULT_BONDS, LOOPED
 from infocut.networks._encoding import Encoding
 from infocut.networks._files import split_weights
@@ -26,6 +27,7 @@ class BornFile(Result):
     encoding: Encoding
     training: Training
     n_functions: int = 0
+    linear: LinearFill | None = None
 
     def mixture(self, weights: Array) -> BornMixture:
         encoding, training, kind = self.encoding, self.training, self.training.kind
@@ -66,4 +68,5 @@ class BornFile(Result):
             predicted_loss=math.nan,
             names=training.names,
             levels=training.settings["levels"],
+            density=bool(self.encoding.spreads),
         )

@@ -9,10 +9,10 @@ import numpy as np
 from infocut import graphs
 from infocut.data import Columns, Ints
 from infocut.networks._design.design import recommend
-from infocut.networks._encoding import Encoding
+from infocut.networks._encoding import Encoding, for_training
 from infocut.networks._results import Candidate, Design
 from infocut.networks._sites import Sites
-from infocut.runtime import InputError, whole_number
+from infocut.runtime import InputError, Stage, whole_number
 
 # Each named structure's bond, if none is given.
 DEFAULT_BONDS = {"mps": 16, "tree": 16, "design": 16, "peps": 2, "mera": 2}
@@ -40,7 +40,7 @@ def read_structure(structure: Any) -> str | Candidate | graphs.Tree:
     return structure
 
 
-def encoding_for(structure: Any, columns: Columns, levels: int | None, *, density: bool = False) -> Encoding:
+def encoded(structure: Any, columns: Columns, levels: int | None, density: bool | None) -> tuple[Columns, Encoding]:
     """A candidate brings its own columns and levels."""
     if isinstance(structure, Candidate):
         levels = structure.levels if levels is None else levels
@@ -48,7 +48,7 @@ def encoding_for(structure: Any, columns: Columns, levels: int | None, *, densit
     tree = getattr(structure, "tree", structure)
     if isinstance(tree, graphs.Tree) and tree.n_sites != len(columns):
         raise InputError(f"The structure has {tree.n_sites:,} sites, and the data {len(columns):,} features.")
-    return Encoding.fit(columns, levels, density=density)
+    return for_training(columns, levels, density)
 
 
 def largest_bond(structure: Any, max_bond: int | None) -> int:
@@ -60,8 +60,8 @@ def fixed_plan(structure: Any, max_bond: int | None, encoding: Encoding, dimensi
     """For any structure but "design"."""
     grid, sizes = encoding._grid, largest_bond(structure, max_bond)
     if isinstance(structure, Candidate):
-        # Its sizes were chosen for bins, and a density's functions have more to carry.
-        has_sizes = max_bond is None and not encoding.spreads
+        # A density's functions have more to carry than bins.
+        has_sizes = max_bond is None and (structure.density or not encoding.spreads)
         return SizedGraph(
             structure.name, structure.tree, structure.tree.usable(structure.bonds if has_sizes else sizes, dimensions)
         )
@@ -74,14 +74,14 @@ def fixed_plan(structure: Any, max_bond: int | None, encoding: Encoding, dimensi
 
 
 def plans(
-    structure: Any, max_bond: int | None, count: int, sites: Sites, generator: np.random.Generator
+    structure: Any, max_bond: int | None, count: int, sites: Sites, generator: np.random.Generator, stage: Stage
 ) -> list[SizedGraph]:
     """The structure itself, and then others of its kind, each searched for on its own random half of the rows."""
     from infocut.networks._design.candidates import Planner
 
     planner = Planner(sites, largest_bond(structure, max_bond), math.inf, None)
     if structure == "design":
-        best = recommend(planner, generator)[0][0]
+        best = recommend(planner, generator, stage)[0][0]
         listed = [SizedGraph(best.name, best.tree, best.bonds)]
     else:
         listed = [fixed_plan(structure, max_bond, sites.encoding, sites.dimensions)]

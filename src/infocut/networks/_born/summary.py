@@ -12,7 +12,7 @@ from infocut.networks._born.fitting import FittedNetworks
 from infocut.networks._born.structures import LOOPED
 from infocut.networks._levels import MISSING
 from infocut.networks._results import Member, Training
-from infocut.runtime import Note, remark, warning
+from infocut.runtime import Checkpoint, Note, remark, warning
 
 _N_EXAMPLES, _MOST_SCORED = 16, 20_000
 # Rows with gaps, and networks with loops, cost far more to score.
@@ -27,6 +27,7 @@ def summarise(
     n_held_out: int,
     generator: np.random.Generator,
     settings: Mapping[str, Any],
+    checkpoint: Checkpoint,
 ) -> Training:
     """The held-out rows come first in `codes`. `within` is each row's ln p(values | their bins)."""
     encoding, state, mixture = fit.sites.encoding, fit.runs[0].state, fit.mixture
@@ -54,7 +55,7 @@ def summarise(
     )
     judged_nll = members[0].nll if len(members) == 1 else nll(mixture, judged if n_held_out else trained)
     on_bonds = bond_notes(bonds["too_small"], bonds["unused"], len(state.sizes), settings)
-    notes = [*encoding.notes, *on_bonds, *_training_notes(fit, codes, n_held_out)]
+    notes = [*encoding.notes, *on_bonds, *_training_notes(fit, codes, n_held_out), *checkpoint.notes()]
     if n_held_out and judged_nll > chow_liu + max(0.02 * (independent - chow_liu), 10 * len(codes) ** 0.5 / n_held_out):
         cause = f"A Chow-Liu tree does better, with a held-out NLL of {chow_liu:.4g}."
         notes.append(warning("beaten", cause, *stronger_models(settings)))
@@ -77,7 +78,7 @@ def summarise(
         notes=tuple(notes),
         settings=settings,
     )
-    return training._awaiting(BondMeasure(fit.sites.grouped, fit.sites.seed) if is_tree else None)
+    return training._awaiting(BondMeasure(fit.sites.grouped, fit.sites.seed, checkpoint) if is_tree else None)
 
 
 def _looped_bonds(state: Any) -> dict[str, Any]:

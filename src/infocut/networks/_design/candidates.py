@@ -33,6 +33,7 @@ class Planner:
             predicted_loss=predicted_loss(tree, sizes, links, demand, n_rows),
             names=self.sites.encoding.names,
             levels=self.levels,
+            density=bool(self.sites.encoding.spreads),
         )
 
     def candidates(self, generator: np.random.Generator) -> list[Candidate]:

@@ -10,7 +10,7 @@ from infocut.models import ShortRun
 from infocut.networks._design.candidates import Planner
 from infocut.networks._results import Candidate
 from infocut.numerics.gains import is_clear_gain
-from infocut.runtime import parallel_map
+from infocut.runtime import Stage, parallel_map
 
 # Tuned on the jester and dna tables, and on drawn fields.
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.15, 2000
@@ -41,7 +41,9 @@ class ShortTrial:
         return bool(gaps.mean() <= _TIE * leader.nll + 1e-12 or is_within_noise)
 
 
-def train_briefly(planner: Planner, candidates: list[Candidate], seed: int) -> tuple[list[Candidate], list[str]]:
+def train_briefly(
+    planner: Planner, candidates: list[Candidate], seed: int, stage: Stage
+) -> tuple[list[Candidate], list[str]]:
     """The candidates from the best, with their `trial_nlls`; and the names of those that tie with the best."""
     sites = planner.sites
     held_out = split_off(sites.codes, _HELD_OUT_SHARE, _MOST_HELD_OUT, axis=1)[0]
@@ -51,8 +53,13 @@ def train_briefly(planner: Planner, candidates: list[Candidate], seed: int) -> t
     ]
 
     def extend(trial: ShortTrial, sizes: Ints, caps: list[int], n_rows: int) -> None:
-        for state in trial.run.extend([sizes.clip(max=cap) for cap in caps], n_rows):
-            trial.losses = min(trial.losses, -state.log_probabilities(held_out), key=np.mean)
+        def train() -> tuple[list[Floats], Floats]:
+            states = trial.run.extend([sizes.clip(max=cap) for cap in caps], n_rows)
+            losses = min([trial.losses, *(-state.log_probabilities(held_out) for state in states)], key=np.mean)
+            return trial.run.tensors, losses
+
+        part = stage.part(trial.candidate.name, len(trial.candidate.trial_nlls))
+        trial.run.tensors, trial.losses = part.once(trial.run.generator, train)
         trial.candidate = replace(trial.candidate, trial_nlls=(*trial.candidate.trial_nlls, trial.nll))
 
     def run(entrants: list[ShortTrial], sized: list[Candidate], caps: list[int], most_rows: int, work: float) -> None:

@@ -4,17 +4,19 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 
-from infocut.data import NUMERIC_KINDS, Array, Columns, Floats, Samples
-from infocut.networks._cells import grid_columns
+from infocut.data import NUMERIC_KINDS, Array, Columns, Floats, Ints, Samples, as_samples, wild_cells
+from infocut.networks._cells import grid_columns, without_wild_cells
+from infocut.networks._checkpoints import checkpoint_for
 from infocut.networks._files import save_model, split_weights
 from infocut.networks._supervised.features import ColumnSites
 from infocut.networks._supervised.interactions import designed
@@ -24,7 +26,18 @@ from infocut.networks._supervised.structures import NAMED, resolve
 from infocut.networks._supervised.summary import summarise
 from infocut.networks._supervised.tasks import Classification, Regression, Task, require_whole_target
 from infocut.networks._supervised.training import EpochPlan, Examples, outputs_of, require_room, train
-from infocut.runtime import VERSION, InputError, PathLike, Result, remark, seed_from, whole_number
+from infocut.runtime import (
+    VERSION,
+    InputError,
+    Note,
+    PathLike,
+    Result,
+    ShownWhenFitted,
+    Stage,
+    remark,
+    seed_from,
+    whole_number,
+)
 
 
 @contextmanager
@@ -36,14 +49,17 @@ def _as_input_errors() -> Iterator[None]:
         raise InputError(str(error)) from None
 
 
-class _SupervisedNetwork(BaseEstimator):  # type: ignore[misc]
+class _SupervisedNetwork(ShownWhenFitted, BaseEstimator):  # type: ignore[misc]
+    # scikit-learn would take this argument for data about the samples.
+    __metadata_request__fit: ClassVar[dict[str, str]] = {"checkpoint": UNUSED}
+    _shown = "training_"
     training_: SupervisedTraining | None
     loss_curve_: list[float]
     _features: ColumnSites
     _wiring: TensorLayout
     _weights: Array
 
-    def _fit(self, X: Any, y: Any, *, is_angular: bool) -> Self:
+    def _fit(self, X: Any, y: Any, checkpoint: PathLike | None, *, is_angular: bool) -> Self:
         bond, seed = whole_number(self.max_bond, "max_bond"), seed_from(self.random_state)
         schedule = EpochPlan.checked(self.n_epochs, self.learning_rate, self.shift, self.validation_fraction)
         with _as_input_errors():
@@ -52,12 +68,17 @@ class _SupervisedNetwork(BaseEstimator):  # type: ignore[misc]
         columns = self._columns(X, reset=True)
         if len(y) != columns.n_rows:
             raise InputError(f"X has {columns.n_rows:,} samples, and y has {len(y):,}.")
-        task, generator = self._task(y), np.random.default_rng(seed)
+        columns, notes = without_wild_cells(columns)
+        rows = self._tame_rows(y, notes)
+        task, generator = self._task(y[rows]), np.random.default_rng(seed)
         # The matrices are too small to share among threads.
         with threadpool_limits(1):
             features, numbers = ColumnSites.fit(columns, self.pool, schedule.shift, self.degree, is_angular)
-            examples, notes = Examples(numbers, features.sites, task), features.remarks(self.pool)
+            examples = Examples(numbers[rows], features.sites, task)
+            notes += features.remarks(self.pool)
             structure, tree = resolve(self.structure, features.shape, features.site_names)
+            claim = self.get_params(deep=False) | {"structure": [structure, tree.children], "random_state": seed}
+            store = checkpoint_for(checkpoint, type(self).__name__, [examples.numbers, task.targets], claim)
             sizes = features.sites.levels, bond, task.n_outputs, isinstance(task, Classification)
             require_room(TensorLayout.of(tree, *sizes), examples)
             if structure == "design":
@@ -65,7 +86,9 @@ class _SupervisedNetwork(BaseEstimator):  # type: ignore[misc]
                     notes.append(remark("no-interactions", "No two features clearly act together: the order was kept."))
                 tree = searched or tree
             wiring = TensorLayout.of(tree, *sizes)
-            outcome = train(wiring, examples, schedule, generator)
+            with store.resumable():
+                outcome = train(wiring, examples, schedule, generator, Stage(store, ["epochs"]))
+        notes += store.notes()
         chosen = {"source": columns.source, "structure": structure, "random_state": seed, "version": VERSION}
         settings = self.get_params(deep=False) | asdict(schedule) | chosen
         training = summarise(outcome, task, tree, wiring, features.shape, features.site_names, notes, settings)
@@ -75,6 +98,9 @@ class _SupervisedNetwork(BaseEstimator):  # type: ignore[misc]
 
     def _task(self, y: Array) -> Task:
         raise NotImplementedError
+
+    def _tame_rows(self, y: Array, notes: list[Note]) -> slice | Ints:
+        return slice(None)
 
     def _columns(self, X: Any, *, reset: bool) -> Columns:
         if not (isinstance(X, Samples | Columns | np.ma.MaskedArray) or hasattr(X, "columns") or sparse.issparse(X)):
@@ -87,16 +113,14 @@ class _SupervisedNetwork(BaseEstimator):  # type: ignore[misc]
         if reset:
             described = X if columns.names else np.empty((0, len(columns)))
             validate_data(self, described, skip_check_array=True)
-        elif self._features.names and columns.names:
-            return columns.picked(self._features.names)
-        elif len(columns) != self.n_features_in_:
+        elif len(columns) != self.n_features_in_ and not (self._features.names and columns.names):
             expected = f"{type(self).__name__} is expecting {self.n_features_in_} features as input"
             raise InputError(f"X has {len(columns)} features, but {expected}.")
         return columns
 
     def _outputs(self, X: Any) -> Floats:
         check_is_fitted(self, "training_")
-        numbers = self._features.read(self._columns(X, reset=False))
+        numbers = self._features.read(self._features.matched(self._columns(X, reset=False)))
         if self.training_ is None and np.isnan(numbers).any():
             raise InputError("X has gaps (NaN) or new categories, and this model is too old for them. Fit it again.")
         with threadpool_limits(1):
@@ -204,11 +228,11 @@ class MPSClassifier(ClassifierMixin, _SupervisedNetwork):  # type: ignore[misc]
         self.validation_fraction = validation_fraction
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train on samples and their classes."""
+    def fit(self, X: Any, y: Any, *, checkpoint: PathLike | None = None) -> Self:
+        """Train on samples and their classes. With a `checkpoint` folder, the same call resumes."""
         if self.feature_map not in ("cos-sin", "linear"):
             raise InputError(f'feature_map must be "cos-sin" or "linear", not {self.feature_map!r}.')
-        return self._fit(X, y, is_angular=self.feature_map == "cos-sin")
+        return self._fit(X, y, checkpoint, is_angular=self.feature_map == "cos-sin")
 
     def _task(self, y: Array) -> Task:
         task, self.classes_ = Classification.of(y)
@@ -272,9 +296,15 @@ class MPSRegressor(RegressorMixin, _SupervisedNetwork):  # type: ignore[misc]
         self.validation_fraction = validation_fraction
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train on samples and a number for each."""
-        return self._fit(X, y, is_angular=False)
+    def fit(self, X: Any, y: Any, *, checkpoint: PathLike | None = None) -> Self:
+        """Train on samples and a number for each. With a `checkpoint` folder, the same call resumes."""
+        return self._fit(X, y, checkpoint, is_angular=False)
+
+    def _tame_rows(self, y: Array, notes: list[Note]) -> slice | Ints:
+        if y.dtype.kind not in "iuf" or not (wild := wild_cells(as_samples(y[:, None]))):
+            return slice(None)
+        notes.append(wild.note("The target", "Training leaves such a row out."))
+        return np.delete(np.arange(len(y)), wild.rows)
 
     def _task(self, y: Array) -> Task:
         task, self._target_scale = Regression.of(y)

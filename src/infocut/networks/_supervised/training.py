@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from infocut.networks._supervised.sites import SiteMap, shifted
 from infocut.networks._supervised.tasks import Task
 from infocut.numerics.adam import Adam, descend_flat
 from infocut.numerics.gains import is_clear_gain
-from infocut.runtime import InputError, progress_bar, require_memory, whole_number
+from infocut.runtime import InputError, Stage, progress_bar, require_memory, whole_number
 
 # Tuned on digits, Friedman's second and third problems, make_classification, make_regression, and the last 10,000 of
 # MNIST's training images.
@@ -142,8 +143,7 @@ def is_clearly_less(first: Floats, second: Floats) -> bool:
     return is_clear_gain(second - first, _STANDARD_ERRORS)
 
 
-@dataclass(frozen=True)
-class _Snapshot:
+class _Snapshot(NamedTuple):
     epoch: int
     weights: Array
     # For each held-out sample.
@@ -152,7 +152,9 @@ class _Snapshot:
     squared_errors: Floats
 
 
-def train(wiring: TensorLayout, examples: Examples, schedule: EpochPlan, generator: np.random.Generator) -> Outcome:
+def train(
+    wiring: TensorLayout, examples: Examples, schedule: EpochPlan, generator: np.random.Generator, stage: Stage
+) -> Outcome:
     """The folds advance together, and the last of them is the model."""
     task, splits = examples.task, _splits(examples.task, schedule.validation_fraction, generator)
     descents = [_AdamRun(wiring, examples, rows, generator) for rows, _ in splits]
@@ -165,22 +167,31 @@ def train(wiring: TensorLayout, examples: Examples, schedule: EpochPlan, generat
         losses, errors = task.errors(outputs := np.hstack(parts), held_out)
         return _Snapshot(epoch, model.weights.copy(), outputs, losses, np.square(errors).sum(axis=0))
 
-    history, held_out_history = [], []
-    start = best = snapshot(0) if judged else None
+    def is_over() -> bool:
+        is_stalled = best and (len(history) - best.epoch) * model.n_batches >= _PATIENT_STEPS
+        return len(history) >= (schedule.n_epochs if is_stalled else n_epochs)
+
+    start = snapshot(0) if judged else None
+    arrays = [array for descent in descents for array in descent.adam]
+    loop = stage.resume(generator, history=[], held_out_history=[], best=start and tuple(start), arrays=arrays)
+    for array, kept_array in zip(arrays, loop.arrays, strict=True):
+        array[:] = kept_array
+    history, held_out_history, best = loop.history, loop.held_out_history, loop.best and _Snapshot(*loop.best)
     with progress_bar("Training", n_epochs) as advance, np.errstate(over="ignore", invalid="ignore"):
-        for epoch in range(1, n_epochs + 1):
-            losses = [descent.run_epoch(epoch, n_epochs, schedule) for descent in descents]
+        advance(len(history))
+        while not is_over():
+            losses = [descent.run_epoch(len(history) + 1, n_epochs, schedule) for descent in descents]
             if not np.isfinite(model.weights).all():
                 raise InputError("Training diverged. Lower the learning rate.")
             history.append(losses[-1])
             advance(1)
             if best:
-                latest = snapshot(epoch)
+                latest = snapshot(len(history))
                 held_out_history.append(float(latest.losses.mean()))
                 # Cross-entropy would stop a classifier for a few confident mistakes, while its accuracy still rises.
                 best = min(best, latest, key=lambda each: each.squared_errors.mean())
-                if epoch >= schedule.n_epochs and (epoch - best.epoch) * model.n_batches >= _PATIENT_STEPS:
-                    break
+            loop.arrays, loop.best = arrays, best and tuple(best)
+            stage.keep(generator, loop)
     if not (start and best):
         return Outcome(model.weights, history, [], len(history), held_out, {})
     # The best of many epochs is a little ahead by luck alone.
