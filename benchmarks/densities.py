@@ -5,7 +5,9 @@ import resource
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
-from sklearn.datasets import load_breast_cancer, load_diabetes
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris, load_wine, make_friedman1
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+from sklearn.impute import IterativeImputer
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.common import PICTURES, header, row, shared_arrays, timed
@@ -55,37 +57,32 @@ def draw(pictures):
 
 
 def anomalies(seeds=range(5)):
-    header("Seed", "AUC, density", "AUC, Gaussian")
+    header("Seed", "AUC, Born machine", "AUC, Gaussian")
     X, is_benign = load_breast_cancer(return_X_y=True)
     for seed in seeds:
         train = np.random.default_rng(seed).permutation(np.flatnonzero(is_benign))[:250]
         test, truth = np.delete(X, train, axis=0), np.delete(is_benign, train)
         offsets = test - X[train].mean(axis=0)
         gaussian = -(offsets * np.linalg.solve(np.cov(X[train].T), offsets.T).T).sum(axis=1)
-        ours = BornMachine(density=True).fit(X[train]).score_samples(test)
+        ours = BornMachine().fit(X[train]).score_samples(test)
         row(seed, *(f"{roc_auc_score(truth, scores):.3f}" for scores in (ours, gaussian)))
 
 
-def _gaussian_fill(X):
-    """Conditional means under the Gaussian that EM fits."""
-    filled = np.where(np.isnan(X), np.nanmean(X, axis=0), X)
-    covariance = np.cov(filled.T)
-    for _ in range(30):
-        mean, unexplained = filled.mean(axis=0), np.zeros_like(covariance)
-        for values, gaps in zip(filled, np.isnan(X), strict=True):
-            slopes = np.linalg.solve(covariance[~gaps][:, ~gaps], covariance[~gaps][:, gaps]).T
-            values[gaps] = mean[gaps] + slopes @ (values - mean)[~gaps]
-            unexplained[np.ix_(gaps, gaps)] += covariance[gaps][:, gaps] - slopes @ covariance[~gaps][:, gaps]
-        covariance = np.cov(filled.T, bias=True) + unexplained / len(X)
-    return filled
-
-
 def filling(seeds=range(5)):
-    header("Seed", "Rows used", "Error", "Gaussian's", "Ratio")
-    X = load_diabetes().data / load_diabetes().data.std(axis=0)
-    for seed in seeds:
-        gaps = np.random.default_rng(seed).random(X.shape) < 0.05
-        model = BornMachine(density=True).fit(blanked := np.where(gaps, np.nan, X))
-        fills = model.fill(blanked, how="mean"), _gaussian_fill(blanked)
-        ours, theirs = (np.sqrt(np.square(filled - X)[gaps].mean()) for filled in fills)
-        row(seed, model.training_.n_samples, f"{ours:.3f}", f"{theirs:.3f}", f"{ours / theirs:.3f}")
+    """R² over the cells that were removed, with each column in its own standard deviations."""
+    header("Table", "Born machine", "`IterativeImputer`")
+    for name, X in {
+        "Wine": load_wine().data,
+        "Diabetes": load_diabetes().data,
+        "Breast cancer": load_breast_cancer().data,
+        "Iris": load_iris().data,
+        "Friedman 1 with its target, 2,000 rows": np.column_stack(make_friedman1(2000, 5, random_state=0)),
+    }.items():
+        scores = []
+        for seed in seeds:
+            gaps = np.random.default_rng(seed).random(X.shape) < 0.2
+            blanked = np.where(gaps, np.nan, X)
+            fills = BornMachine().fit(blanked).fill(blanked, how="mean"), IterativeImputer().fit_transform(blanked)
+            *errors, spread = (np.square((own - X) / X.std(axis=0))[gaps].mean() for own in (*fills, X.mean(axis=0)))
+            scores.append(1 - np.array(errors) / spread)
+        row(name, *(f"{score:.3f}" for score in np.mean(scores, axis=0)))

@@ -47,7 +47,7 @@ def test_each_job_sees_a_gap(container):
     values[:30, 0] = np.nan
     held = CONTAINERS[container](values)
     assert infocut.mutual_information(held, Y).nats == infocut.mutual_information(X[30:], Y[30:]).nats
-    assert infocut.rank_features(held, Y).n_samples.tolist() == [270, 300, 300]
+    assert infocut.rank_features(held, Y, missing="drop").n_samples.tolist() == [270, 300, 300]
     assert (Encoding.fit(held, 3).encode(held) < 0).tolist() == np.isnan(values).tolist()
     chances = (MPSClassifier(2, n_epochs=1).fit(each, Y).predict_proba(each) for each in (held, values))
     assert next(chances) == pytest.approx(next(chances), abs=1e-5)

@@ -147,6 +147,5 @@ def test_too_few_samples_says_how_many_are_needed():
         Gaussian().estimate(*np.random.default_rng(0).normal(size=(2, 50, 30)))
 
 
-def test_overflow_is_refused(pair):
-    with pytest.raises(InputError, match="too large"):
-        Gaussian().estimate(pair[0] * 1e200, pair[1])
+def test_values_too_large_to_square_read_as_in_any_unit(pair):
+    assert Gaussian().estimate(pair[0] * 1e200, pair[1]).nats == pytest.approx(Gaussian().estimate(*pair).nats)

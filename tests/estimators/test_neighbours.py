@@ -83,6 +83,15 @@ def test_a_point_mass_shared_by_two_continuous_variables(estimator):
     assert result.notes == ()
 
 
+@pytest.mark.parametrize(("share", "n_rows", "unit"), [(0.1, 8000, None), (0.3, 3000, 1e-6)])
+def test_values_beside_a_large_point_mass_are_no_labels(share, n_rows, unit):
+    rng = np.random.default_rng(1)
+    pair = rng.normal(size=(2, n_rows)) * (rng.random(n_rows) < share)
+    x, y = pair if unit is None else (pair / unit).round()
+    entropy = -share * np.log(share) - (1 - share) * np.log(1 - share)
+    assert mutual_information(x, y).nats == pytest.approx(entropy, abs=0.04)
+
+
 @given(n_levels=st.integers(1, 40), seed=st.integers(0, 99))
 def test_counts_through_runs_of_equal_values(n_levels, seed):
     rng = np.random.default_rng(seed)

@@ -81,7 +81,7 @@ def test_a_born_machine_finds_the_parity_of_16_bits():
 
 
 def test_a_born_machine_says_that_it_binned_the_values():
-    curve = infocut.scan(fields.neighbor(4, -0.4).sample(2000), estimator=Marginals(BornMachine()))
+    curve = infocut.scan(fields.neighbor(4, -0.4).sample(2000), estimator=Marginals(BornMachine(levels=2)))
     assert "binned" in [note.kind for note in curve.notes]
 
 

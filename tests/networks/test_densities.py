@@ -67,7 +67,7 @@ def test_scores_keep_falling_far_outside_the_range(normal_model):
 
 
 def test_bins_say_when_a_value_is_outside_their_range():
-    model = BornMachine().fit(NORMAL.rvs(300, random_state=0))
+    model = BornMachine(levels=2).fit(NORMAL.rvs(300, random_state=0))
     with pytest.warns(UserWarning, match="1 of 2 samples hold a value outside.*density=True"):
         model.score_samples([[0, 0, 0], [0, 50, 0]])
 

@@ -178,7 +178,7 @@ def test_skew_and_outliers_do_not_ruin_the_scaling(generator):
     X[:3, 1], X[3, 2] = 1e12, 30
     model = MPSRegressor(4).fit(X[:5000], target[:5000])
     assert model.score(X[5000:], target[5000:]) > 0.97
-    assert [note.columns for note in model.training_.notes] == [("x0", "x1", "x2")]
+    assert [(note.kind, note.columns) for note in model.training_.notes] == [("wild-cell", ()), ("long-tail", ("x0",))]
 
 
 def test_units_do_not_matter_and_the_seed_does(generator, briefly):

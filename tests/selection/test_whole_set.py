@@ -7,7 +7,7 @@ from infocut import load, rank_features
 from infocut.data import Column
 from infocut.selection import MRMRSelector, mutual_information_matrix, select_features
 from infocut.selection._curves import Curves
-from infocut.selection._regression import Design, Regression
+from infocut.selection._regression import Regression, UsedRows
 
 
 @pytest.fixture
@@ -77,7 +77,7 @@ def test_the_level_of_the_test_given_a_set(rng, kind):
         z = rng.normal(size=(2, 500))
         values = (*NULLS[kind](z, *rng.normal(size=(2, 500))), *z)
         x, y, *given = (Curves.of(Column("", 1.0 * each, np.zeros(500, bool)), keeps_gaps=True) for each in values)
-        return Regression(y, given, Design(np.arange(500))).gain(x).pvalue
+        return Regression(y, given, UsedRows(np.arange(500))).gain(x).pvalue
 
     pvalues = np.array([pvalue() for _ in range(200)])
     assert (pvalues < 0.05).mean() < 0.1

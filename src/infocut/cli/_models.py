@@ -50,6 +50,7 @@ def score(model: str, data: tuple[str, ...], **options: Any) -> None:
 
     Gaps are summed out, so a row with many scores higher. A table is written back with one more column.
     """
+    _check(data, options)
     machine = _born_machine(model)
     with _opened(data, options, machine.encoding_._kinds) as (samples, table):
         logs = machine.score_samples(samples)
@@ -66,6 +67,7 @@ def score(model: str, data: tuple[str, ...], **options: Any) -> None:
 )
 def fill(model: str, data: tuple[str, ...], how: str, **options: Any) -> None:
     """Fill the gaps in DATA from a Born machine, given each row's other values. Every other cell stays as it is."""
+    _check(data, options)
     machine = _born_machine(model)
     with _opened(data, options, machine.encoding_._kinds) as (samples, table):
         filled = machine.fill(samples, how=how, rng=options["seed"])
@@ -87,6 +89,7 @@ def predict(model: str, data: tuple[str, ...], **options: Any) -> None:
 
     A table is written back with the prediction, and for a classifier its probability, in further columns.
     """
+    _check(data, options)
     if not hasattr(predictor := load(model), "predict"):
         raise InputError(f"{model} holds no classifier or regressor. Save one with infocut train --target --output.")
     with _opened(data, options, predictor._kinds) as (samples, table), allowing_gaps():
@@ -97,6 +100,13 @@ def predict(model: str, data: tuple[str, ...], **options: Any) -> None:
         else:
             results = {"prediction": predictor.predict(samples)}
     _write_beside(table, results, options)
+
+
+def _check(data: tuple[str, ...], options: dict[str, Any]) -> None:
+    check_rows_output(options["output"])
+    require_sizes(data, options, is_held=True)
+    if options["samples"] and not is_field(data):
+        raise InputError("--samples would pick rows at random, and the results could not be matched to them.")
 
 
 def _born_machine(path: str) -> Any:
@@ -110,10 +120,6 @@ def _opened(
     data: tuple[str, ...], options: dict[str, Any], kinds: dict[str, str]
 ) -> Iterator[tuple[Any, Table | None]]:
     """The samples, and their table if they are one. Its notes and the model's warnings are said afterwards."""
-    check_rows_output(options["output"])
-    require_sizes(data, options, is_held=True)
-    if options["samples"] and not is_field(data):
-        raise InputError("--samples would pick rows at random, and the results could not be matched to them.")
     is_table = is_plain_table(data, {**options, "shape": None})
     samples, table = _read_rows(data[0], options, kinds) if is_table else (open_data(data, options), None)
     with warnings.catch_warnings(record=True) as caught:

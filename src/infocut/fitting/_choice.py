@@ -205,6 +205,8 @@ class ModelChoice:
         notes = [*self.notes, *notes_on_samples(readings[0].estimate.n_samples, len(question.asked))]
         notes += [] if question.asked.all() else [_APART_NOTE]
         n_sites = np.minimum(question.inner.sum(axis=1), question.outer.sum(axis=1))
+        # An old checkpoint's model may be no candidate now.
+        is_network = self.best.name in CANDIDATES and not CANDIDATES[self.best.name].is_exact
         estimates = []
         for reading, pull, n_own in zip(readings, pulls.T, n_sites.tolist(), strict=True):
             estimate = reading.estimate
@@ -216,7 +218,7 @@ class ModelChoice:
             low = nats - math.hypot(below, pull.min())
             lost = Z_95 * reading.binning_stderr, self.misfit.hidden(reading, n_own)
             high = nats + math.hypot(above, pull.max(), missed + lower * nats, *lost)
-            overfit = 0 if CANDIDATES[self.best.name].is_exact else _overfit(estimate)
+            overfit = _overfit(estimate) if is_network else 0
             low, nats = low - overfit, nats - overfit
             if len(self.levels) and self.best.is_comparable:
                 entropy = min(reading.entropy, n_own * math.log(len(self.levels))) * (1 + 1e-9)

@@ -182,8 +182,11 @@ def _local(observed: Observations, seed: int) -> Estimate:
     if any((variable.n_distinct > len(observed) / 2).any() for variable in observed.variables):
         return estimate
     as_labels = Counts(bias_correction=True)._measure(observed, seed)
+    # A value that occurs once, as beside a point mass, is no label. Counts would credit it with up to ln n.
+    n_single = max(np.count_nonzero(np.bincount(own.codes()) == 1) for own in (observed.x, observed.y))
+    assured = replace(as_labels, nats=as_labels.nats - n_single / len(observed) * math.log(len(observed)))
     # Copied rows that could not be picked out would add as much again as chance gives, and under ln 2.
-    if not _exceeds(as_labels, estimate, 3) or as_labels.nats < min(2 * as_labels.details["chance_nats"], math.log(2)):
+    if not _exceeds(assured, estimate, 3) or as_labels.nats < min(2 * as_labels.details["chance_nats"], math.log(2)):
         return estimate
     # A column with a few rows to each value is a measurement, whatever its sparse table says.
     if as_labels.reliable or any((variable.n_distinct > len(observed) / 10).any() for variable in observed.variables):

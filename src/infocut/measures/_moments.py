@@ -39,7 +39,7 @@ class MomentTest:
 
 
 @dataclass(frozen=True)
-class _Curves:
+class _TestedCurves:
     values: Floats
     # 1 for a column's straight line, and more as its curves get finer.
     orders: Ints
@@ -92,7 +92,9 @@ class _Null:
     rotations: Ints | None
     is_serial: bool
 
-    def strengths(self, source: _Curves, target: _Curves, projection: Projection, modifiers: Floats) -> Floats:
+    def strengths(
+        self, source: _TestedCurves, target: _TestedCurves, projection: Projection, modifiers: Floats
+    ) -> Floats:
         """For the data and then each resample, the most that any family of products stands out."""
         if not source.orders.size:
             return np.full(len(self.signs) + 1, -np.inf)
@@ -157,7 +159,7 @@ def _cleaned(residuals: Floats) -> Floats:
     return residuals * (residuals.std(axis=0) > 1e-7)
 
 
-def _curves(variable: Variable, most: int) -> _Curves:
+def _curves(variable: Variable, most: int) -> _TestedCurves:
     """Indicators of labels, and for numbers their normal scores and then waves."""
     columns, n_rows = variable.informative_columns(), len(variable.values)
     room = max(1, most // max(len(columns), 1))
@@ -176,9 +178,9 @@ def _curves(variable: Variable, most: int) -> _Curves:
             orders += range(1, count + 1)
     values = standardised(np.hstack(parts))
     if values.shape[1] <= 2 * _MOST_CURVES:
-        return _Curves(values, np.array(orders, np.int64))
+        return _TestedCurves(values, np.array(orders, np.int64))
     leading = np.linalg.eigh(values.T @ values)[1][:, ::-1][:, : 2 * _MOST_CURVES]
-    return _Curves(_cleaned(values @ leading), 1 + np.arange(2 * _MOST_CURVES) // 8)
+    return _TestedCurves(_cleaned(values @ leading), 1 + np.arange(2 * _MOST_CURVES) // 8)
 
 
 def _modifiers(given: Variable) -> Floats:

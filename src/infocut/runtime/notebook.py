@@ -1,6 +1,6 @@
 """How results and models show in a notebook: a heading, a small table and the notes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from itertools import islice
 from numbers import Integral, Real
@@ -14,17 +14,7 @@ ShownTable = tuple[Sequence[str], Iterable[Sequence[Any]]]
 
 class Shown:
     def _repr_html_(self) -> str:
-        columns, rows = self._shown_table()
-        head = list(islice(rows, _MOST_ROWS + 1))
-        if len(head) > _MOST_ROWS:
-            head[-1] = ["…"] * len(columns)
-        lines = [_row("th", columns), *(_row("td", row) for row in head)]
-        notes = "".join(f"<li>{_text(note)}</li>" for note in getattr(self, "notes", ()))
-        # Without the class, a notebook would set text between two dollar signs as mathematics.
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{_text(self._heading())}</b></p>'
-            f"<table>{''.join(lines)}</table>{notes and f'<ul>{notes}</ul>'}</div>"
-        )
+        return _page(self._heading(), self._shown_table(), getattr(self, "notes", ()))
 
     def _heading(self) -> str:
         return repr(self).partition("\n")[0]
@@ -42,13 +32,29 @@ class ShownWhenFitted:
     """For a scikit-learn estimator, which shows as the result in its attribute `_shown` once it has one."""
 
     _shown: str
+    get_params: Callable[..., dict[str, Any]]
 
     def _repr_html_(self) -> str:
-        result = getattr(self, self._shown, None)
-        return (f"<p><code>{_text(repr(self))}</code></p>") + (result._repr_html_() if result else "")
+        if result := getattr(self, self._shown, None):
+            return f"<p><code>{_text(repr(self))}</code></p>{result._repr_html_()}"
+        return _page(type(self).__name__, (("Parameter", "Value"), self.get_params(deep=False).items()), ())
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         return {"text/plain": repr(self), "text/html": self._repr_html_()}
+
+
+def _page(heading: str, table: ShownTable, notes: Iterable[str]) -> str:
+    columns, rows = table
+    head = list(islice(rows, _MOST_ROWS + 1))
+    if len(head) > _MOST_ROWS:
+        head[-1] = ["…"] * len(columns)
+    lines = [_row("th", columns), *(_row("td", row) for row in head)]
+    items = "".join(f"<li>{_text(note)}</li>" for note in notes)
+    # Without the class, a notebook would set text between two dollar signs as mathematics.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{_text(heading)}</b></p>'
+        f"<table>{''.join(lines)}</table>{items and f'<ul>{items}</ul>'}</div>"
+    )
 
 
 def _text(text: str) -> str:

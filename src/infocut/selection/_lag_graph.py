@@ -18,10 +18,10 @@ from infocut.selection._bins import encode
 from infocut.selection._candidates import SCREEN_BINS, Candidates
 from infocut.selection._curves import Curves
 from infocut.selection._links import LagGraph, Link
-from infocut.selection._regression import Design, Gain, Regression
+from infocut.selection._regression import Gain, Regression, UsedRows
 from infocut.selection._series import SeriesTable
 from infocut.selection._significance import false_discovery_rates
-from infocut.selection._stepwise import Levels, Stepwise
+from infocut.selection._stepwise import Stepwise, Thresholds
 
 _MOST_LINKS, _MOST_VALUES, _LEAST_STEPS = 500_000, 200_000_000, 30
 # A cause too many only costs power, and one too few makes false links. So the search for them is lenient.
@@ -165,7 +165,7 @@ class _Search:
     terms: list[Term]
     candidates: Candidates
     curves: Callable[[Term], Curves]
-    design: Design
+    design: UsedRows
     lags: list[int]
 
     @classmethod
@@ -185,12 +185,12 @@ class _Search:
 
         coded = [encode(column(term), SCREEN_BINS) for term in terms]
         candidates = Candidates(coded, lambda place: curves(terms[place]), keeps_gaps=False)
-        design = Design(np.random.default_rng(seed).permutation(len(series.groups)), drops_gaps=True)
+        design = UsedRows(np.random.default_rng(seed).permutation(len(series.groups)), drops_gaps=True)
         return cls(series, terms, candidates, curves, design, lags)
 
     def causes(self, j: int) -> list[Term]:
         eligible = np.flatnonzero([i in (j, _CLOCK) or lag <= self.lags[-1] for i, lag in self.terms])
-        levels = Levels(min(_CAUSE_LEVEL, 1 / len(eligible)), 0.1 / len(eligible) ** 2)
+        levels = Thresholds(min(_CAUSE_LEVEL, 1 / len(eligible)), 0.1 / len(eligible) ** 2)
         search = Stepwise(self.candidates, eligible, [self.curves((j, 0))], self.design, levels, least_share=0)
         return [self.terms[place] for place in search.search([], _MOST_CAUSES)]
 

@@ -13,7 +13,7 @@ from infocut.selection._bins import BinnedTable
 from infocut.selection._curves import Curves
 from infocut.selection._problem import NO_TARGET, Problem, read_problem
 from infocut.selection._ranking import score_with_gaps
-from infocut.selection._regression import Design, Regression
+from infocut.selection._regression import Regression, UsedRows
 from infocut.selection._results import MIMatrix
 from infocut.selection._scoring import Scorer
 from infocut.selection._significance import false_discovery_rates
@@ -86,7 +86,7 @@ def _by_regression(problem: Problem) -> Iterator[tuple[Floats, Floats]]:
     parts = zip(given.values.T, given.is_nominal, strict=True)
     conditions = [Curves.of(Column("", values, no_gaps, is_label=flag), keeps_gaps=False) for values, flag in parts]
     columns = [Curves.of(column, keeps_gaps=problem.keeps_gaps) for column in problem.features]
-    design = Design(np.random.default_rng(0).permutation(len(no_gaps)))
+    design = UsedRows(np.random.default_rng(0).permutation(len(no_gaps)))
     for j, target in enumerate(columns[:-1]):
         fit = Regression(target, conditions, design)
         gains = [fit.gain(column) for column in columns[j + 1 :]]

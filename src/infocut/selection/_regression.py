@@ -39,7 +39,7 @@ class Gain:
 
 
 @dataclass(frozen=True)
-class Design:
+class UsedRows:
     """The rows that a regression may use, in the order in which it takes them, and what goes with each."""
 
     rows: Ints
@@ -61,7 +61,7 @@ class Regression:
     residuals : what is left of the target's curves, orthonormal
     """
 
-    def __init__(self, target: Curves, given: Sequence[Curves], design: Design) -> None:
+    def __init__(self, target: Curves, given: Sequence[Curves], design: UsedRows) -> None:
         self._target, self._given = target, given
         lost = [target.gaps, *(each.gaps for each in given if design.drops_gaps)]
         rows = design.rows[~np.any(lost, axis=0)[design.rows]]

@@ -20,9 +20,9 @@ from infocut.selection._flags import ROW_NUMBER_NOTE, TREND_NOTE, counts_rows, e
 from infocut.selection._greedy import Step, greedy_steps
 from infocut.selection._problem import Problem, read_problem
 from infocut.selection._ranking import target_notes
-from infocut.selection._regression import Design
+from infocut.selection._regression import UsedRows
 from infocut.selection._results import Selection
-from infocut.selection._stepwise import Levels, Stepwise
+from infocut.selection._stepwise import Stepwise, Thresholds
 
 CRITERIA = ("cmi", "mrmr", "mrmr-quotient", "jmi", "cmim")
 # The chance of keeping noise, as a single column or as a pair. With the joint fit's, they make under 5%.
@@ -129,8 +129,8 @@ def _stepwise(problem: Problem, eligible: Ints, n_jobs: int | None) -> Stepwise:
 
     candidates = Candidates(coded, curves, keeps_gaps=problem.keeps_gaps)
     targets = [Curves.of(target, keeps_gaps=False) for target in problem.targets]
-    design = Design(_in_order_of_use(problem), problem.rows.weights, problem.rows.groups, not problem.keeps_gaps)
-    levels = Levels(_SINGLE_RATE / len(coded), _PAIR_RATE / (len(coded) ** 2 / 2))
+    design = UsedRows(_in_order_of_use(problem), problem.rows.weights, problem.rows.groups, not problem.keeps_gaps)
+    levels = Thresholds(_SINGLE_RATE / len(coded), _PAIR_RATE / (len(coded) ** 2 / 2))
     return Stepwise(candidates, eligible, targets, design, levels, least_share=_LEAST_SHARE)
 
 

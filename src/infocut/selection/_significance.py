@@ -1,7 +1,7 @@
 """A p-value for each column, without resampling, so that it can be far below 1 / columns."""
 
 import numpy as np
-from scipy.special import gammaincc
+import scipy
 
 from infocut.data import Array, Column, Floats
 from infocut.selection._bins import Coded, encode
@@ -26,7 +26,11 @@ def table_pvalue(first: Coded, second: Coded) -> float:
     rows, columns = table.sum(axis=1).astype(np.float64), table.sum(axis=0).astype(np.float64)
     statistic = n * (np.sum(table**2.0 / np.outer(rows, columns)) - 1)
     mean, variance = chi_square_moments(rows, columns)
-    return float(gammaincc(mean**2 / variance, max(statistic, 0) * mean / variance)) if variance > 1e-9 else 1.0
+    return (
+        float(scipy.special.gammaincc(mean**2 / variance, max(statistic, 0) * mean / variance))
+        if variance > 1e-9
+        else 1.0
+    )
 
 
 def chi_square_moments(rows: Array, columns: Array) -> tuple[float, float]:

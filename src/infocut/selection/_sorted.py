@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import digamma
+import scipy
 
 from infocut.data import Floats, Ints
 from infocut.estimators import SHARED_NEIGHBOURS
@@ -15,7 +15,7 @@ from infocut.estimators import SHARED_NEIGHBOURS
 def _tables(n_samples: int, seed: int) -> tuple[Floats, Floats]:
     """Sorted normal scores, and the digamma of each count."""
     scores = np.sort(np.random.default_rng(seed).standard_normal(n_samples))
-    return scores, digamma(np.maximum(np.arange(n_samples + 1), 1))
+    return scores, scipy.special.digamma(np.maximum(np.arange(n_samples + 1), 1))
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,14 @@ import scipy
 from infocut.data import Ints
 from infocut.selection._candidates import Candidates
 from infocut.selection._curves import Curves
-from infocut.selection._regression import Design, Gain, Regression
+from infocut.selection._regression import Gain, Regression, UsedRows
 
 # Columns are tested a few at a time, the most promising first.
 _N_COMPARED, _MOST_TESTED = 4, 200
 
 
 @dataclass(frozen=True)
-class Levels:
+class Thresholds:
     """The p-values at which one column, and a pair, are taken."""
 
     single: float
@@ -35,8 +35,8 @@ class Stepwise:
         candidates: Candidates,
         eligible: Ints,
         targets: Sequence[Curves],
-        design: Design,
-        levels: Levels,
+        design: UsedRows,
+        levels: Thresholds,
         *,
         least_share: float,
     ) -> None:

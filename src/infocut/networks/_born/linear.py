@@ -20,6 +20,8 @@ _MOST_TERMS, _MOST_ROWS, _MOST_ROWS_WITH_GAPS, _N_EM_STEPS = 256, 50_000, 2000, 
 _N_JUDGED_ROWS, _HIDDEN_SHARE = 1000, 0.2
 # How far a weight is expected to lie from that of all columns together, and that one from a half.
 _WEIGHT_SPREAD = 0.3
+# Where so many held-out values show a gain under this share of the squared error, the network's own mean stands.
+_ENOUGH_VALUES, _LEAST_GAIN = 60, 0.05
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -64,7 +66,8 @@ class LinearFill(Record):
                     each[is_judged, term] - (own[is_judged] - low) / width for each in (linear, terms[judged])
                 )
                 sums[j] = step @ step, step @ miss, miss @ miss, len(np.unique(judged[is_judged]))
-        return replace(unweighted, weights=_weights(*sums.T), **_gaussian(terms))
+        weights = _weights(*sums.T)
+        return replace(unweighted, weights=weights, **_gaussian(terms)) if weights.any() else None
 
     def corrected(
         self, means: dict[int, Floats], encoding: Encoding, columns: Columns, codes: Array, rows: Ints
@@ -138,4 +141,6 @@ def _weights(steps: Floats, products: Floats, misses: Floats, counts: Floats) ->
     # No column, however sure, speaks for the others more than its likeness to them allows.
     say = prior / (prior + trust * steps)
     shared = (say * trust @ products + prior / 2) / (say * trust @ steps + prior)
-    return ((trust * products + prior * shared) / (trust * steps + prior)).clip(0, 1)
+    weights = (trust * products + prior * shared) / (trust * steps + prior)
+    is_needless = (counts >= _ENOUGH_VALUES) & (residuals > (1 - _LEAST_GAIN) * misses)
+    return np.where(is_needless, 0, weights.clip(0, 1))

@@ -24,7 +24,7 @@ from infocut.networks._supervised.network import TensorLayout
 from infocut.networks._supervised.results import SupervisedTraining
 from infocut.networks._supervised.structures import NAMED, resolve
 from infocut.networks._supervised.summary import summarise
-from infocut.networks._supervised.tasks import Classification, Regression, Task, require_whole_target
+from infocut.networks._supervised.tasks import ClassificationTask, RegressionTask, Task, require_whole_target
 from infocut.networks._supervised.training import EpochPlan, Examples, outputs_of, require_room, train
 from infocut.runtime import (
     VERSION,
@@ -79,7 +79,7 @@ class _SupervisedNetwork(ShownWhenFitted, BaseEstimator):  # type: ignore[misc]
             structure, tree = resolve(self.structure, features.shape, features.site_names)
             claim = self.get_params(deep=False) | {"structure": [structure, tree.children], "random_state": seed}
             store = checkpoint_for(checkpoint, type(self).__name__, [examples.numbers, task.targets], claim)
-            sizes = features.sites.levels, bond, task.n_outputs, isinstance(task, Classification)
+            sizes = features.sites.levels, bond, task.n_outputs, isinstance(task, ClassificationTask)
             require_room(TensorLayout.of(tree, *sizes), examples)
             if structure == "design":
                 if (searched := designed(examples, generator)) is None:
@@ -235,7 +235,7 @@ class MPSClassifier(ClassifierMixin, _SupervisedNetwork):  # type: ignore[misc]
         return self._fit(X, y, checkpoint, is_angular=self.feature_map == "cos-sin")
 
     def _task(self, y: Array) -> Task:
-        task, self.classes_ = Classification.of(y)
+        task, self.classes_ = ClassificationTask.of(y)
         return task
 
     def predict_proba(self, X: Any) -> Floats:
@@ -307,7 +307,7 @@ class MPSRegressor(RegressorMixin, _SupervisedNetwork):  # type: ignore[misc]
         return np.delete(np.arange(len(y)), wild.rows)
 
     def _task(self, y: Array) -> Task:
-        task, self._target_scale = Regression.of(y)
+        task, self._target_scale = RegressionTask.of(y)
         return task
 
     def predict(self, X: Any) -> Floats:

@@ -32,7 +32,7 @@ def _is_continuous(distinct: Array, counts: Ints) -> bool:
 
 
 @dataclass(frozen=True)
-class Classification:
+class ClassificationTask:
     """Outputs have shape (classes, samples), and are log-probabilities up to a constant."""
 
     name: ClassVar = "classification"
@@ -45,7 +45,7 @@ class Classification:
     n_outputs: int
 
     @classmethod
-    def of(cls, y: Array) -> tuple["Classification", Array]:
+    def of(cls, y: Array) -> tuple["ClassificationTask", Array]:
         """With the classes."""
         try:
             classes, labels, counts = np.unique(y, return_inverse=True, return_counts=True)
@@ -91,7 +91,7 @@ class Classification:
 
 
 @dataclass(frozen=True)
-class Regression:
+class RegressionTask:
     """Targets and outputs are in standard deviations from the mean. `loss_unit` is the variance."""
 
     name: ClassVar = "regression"
@@ -105,7 +105,7 @@ class Regression:
     loss_unit: float
 
     @classmethod
-    def of(cls, y: Array) -> tuple["Regression", tuple[float, float]]:
+    def of(cls, y: Array) -> tuple["RegressionTask", tuple[float, float]]:
         """With the target's mean and standard deviation."""
         if y.dtype.kind in "mM" or next(iter(Columns(y, "y"))).is_label:
             raise InputError("y holds text or times, and a regressor needs numbers. For classes, use MPSClassifier.")
@@ -132,4 +132,4 @@ class Regression:
         return model.coef_.reshape(-1, 1), np.atleast_1d(model.intercept_)
 
 
-Task = Classification | Regression
+Task = ClassificationTask | RegressionTask
