@@ -208,12 +208,24 @@ def wrapped(cuts: Cuts, periodic: Periodic) -> Cuts:
     return replace(cuts, _members=tuple(_cut(cut.mask, cut.size, flags) for cut in cuts), periodic=flags)
 
 
-def _cut(mask: Bools, size: int, periodic: tuple[bool, ...] = ()) -> Cut:
+def within(cuts: Cuts, sites: Bools) -> Cuts:
+    """The same cuts of only these sites. Those that then part no neighbours, or repeat an earlier one, are left out."""
+    members: dict[bytes, Cut] = {}
+    for cut in (_cut(each.mask & sites, each.size, cuts.periodic, sites) for each in cuts):
+        if cut.boundary:
+            members.setdefault(cut.mask.tobytes(), cut)
+    if not members:
+        raise InputError("No cut parts the sites that have values. Choose other cuts or sizes.")
+    return replace(cuts, _members=tuple(members.values()))
+
+
+def _cut(mask: Bools, size: int, periodic: tuple[bool, ...] = (), sites: Bools | None = None) -> Cut:
     mask.setflags(write=False)
-    boundary = sum(np.count_nonzero(np.diff(mask, axis=axis)) for axis in range(mask.ndim))
-    for axis in np.flatnonzero(periodic):
-        boundary += np.count_nonzero(mask.take(0, axis) != mask.take(-1, axis))
-    return Cut(mask, size, int(np.count_nonzero(mask)), int(boundary))
+    signs, boundary = np.where(mask, np.int8(1), np.int8(-1)) * (True if sites is None else sites), 0
+    for axis in range(mask.ndim):
+        parted = np.moveaxis(signs * np.roll(signs, -1, axis) < 0, axis, 0)
+        boundary += int(np.count_nonzero(parted if periodic and periodic[axis] else parted[:-1]))
+    return Cut(mask, size, int(np.count_nonzero(mask)), boundary)
 
 
 def feature_masks(cuts: Cuts, shape: tuple[int, ...], *, has_channels: bool = True) -> Bools:

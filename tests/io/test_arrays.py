@@ -97,7 +97,7 @@ def test_a_damaged_byte_in_a_checksummed_file_is_never_misread(kind, path, share
         (lambda path: save_npy(path, IMAGES[:0]), "empty"),
         (lambda path: save_npy(path, IMAGES.astype(str)), "real numbers"),
         (lambda path: save_npy(path, np.where(IMAGES[0, 0, 0] == IMAGES, np.inf, 1)), "non-finite value (inf)"),
-        (lambda path: save_npz(path, x=np.full((4, 4), np.nan)), "non-finite value (nan)"),
+        (lambda path: save_npz(path, x=np.full((4, 4), -np.inf)), "non-finite value (-inf)"),
         (lambda path: save_npz(path), "no NumPy arrays"),
         (lambda path: save_npz(path, train=IMAGES, test=IMAGES), "train (30x6x8), test (30x6x8)"),
     ],

@@ -1,4 +1,4 @@
-"""The binary files that simulations write. MATLAB 7.3, JLD2 and NetCDF-4 are imitated with h5py."""
+"""The binary files that simulations write. MATLAB 7.3 and JLD2 are imitated with h5py."""
 
 import json
 import pickle
@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import tifffile
 import torch
+import xarray
 from PIL import Image
 from scipy.io import savemat
 
@@ -32,12 +33,6 @@ def save_hdf5(path, header=b"", *, chunks=None, **arrays):
 
 def save_column_major(path, header=b"MATLAB 7.3 MAT-file, Platform: GLNXA64", **arrays):
     save_hdf5(path, header, **{key: np.atleast_2d(values).T for key, values in arrays.items()})
-
-
-def save_netcdf(path, values, **attributes):
-    with h5py.File(path, "w") as file:
-        file.create_dataset("spins", data=values, maxshape=(None, 5, 6)).attrs.update(attributes)
-        file.create_dataset("x", (5,), ">f4").make_scale("This is a netCDF dimension but not a netCDF variable.")
 
 
 def save_npz(path, **arrays):
@@ -63,7 +58,8 @@ WRITERS = {
     "hdf5, chunked in a group": lambda path: save_hdf5(path, chunks=(7, 2, 3), **{"run/spins": SPINS}),
     "hdf5, user block": lambda path: save_hdf5(path, b"Some words about this run\n", spins=SPINS),
     "jld2": lambda path: save_column_major(path, b"HDF5-based Julia Data Format, version 0.1.1\0", spins=LAST),
-    "netcdf, packed": lambda path: save_netcdf(path, SPINS * 2 + 4, scale_factor=[0.5], add_offset=[-2.0]),
+    "netcdf": lambda path: xarray.Dataset({"spins": (("t", "y", "x"), SPINS)}).to_netcdf(path),
+    "netcdf, classic": lambda path: xarray.DataArray(1.0 * SPINS).to_netcdf(path, format="NETCDF3_CLASSIC"),
     "matlab 5, in a struct": lambda path: savemat(path, {"run": {"spins": LAST, "L": 5}, "name": "ising"}),
     "torch, one tensor": lambda path: torch.save(torch.tensor(SPINS, dtype=torch.bfloat16, requires_grad=True), path),
     "torch, a list": lambda path: torch.save({"spins": list(torch.tensor(SPINS)), "seed": 3}, path),
@@ -138,7 +134,7 @@ def test_hdf5_is_read_in_batches_and_a_vast_one_is_refused(path):
     tracemalloc.stop()
     np.testing.assert_array_equal(first[:40, :5, :6], SPINS)
     assert peak < 50e6
-    assert "never written" in samples.notes[0]
+    assert (len(samples), samples.notes[0].kind) == (100, "unwritten")
     with pytest.raises(InputError, match="limit"):
         read_samples(path, key="vast")
 
@@ -161,10 +157,8 @@ def test_hdf5_is_not_followed_to_other_files(key, path, tmp_path):
 @pytest.mark.parametrize(
     ("write", "cause"),
     [
-        (lambda path: save_netcdf(path, SPINS, _FillValue=SPINS[0, 0, :1]), "_FillValue"),
-        (lambda path: path.write_bytes(b"CDF\x01" + bytes(40)), "classic NetCDF"),
         (lambda path: save_hdf5(path), "no array"),
-        (lambda path: save_hdf5(path, x=np.full((4, 4), np.nan)), "non-finite"),
+        (lambda path: save_hdf5(path, x=np.full((4, 4), np.inf)), "non-finite"),
         (lambda path: savemat(path, {"x": SPINS * 1j}), "real numbers"),
         (lambda path: savemat(path, {"x": np.array([SPINS[0], SPINS[1, 1:]], object), "L": 5}), "is a cell"),
     ],

@@ -99,6 +99,13 @@ def test_lengths_stop_at_the_context(tiny):
         scan_sequence(np.arange(999), model=tiny[1])
 
 
+@pytest.mark.parametrize("kind", ["ViTConfig", "RobertaConfig", "T5Config"])
+def test_another_kind_of_model_is_refused_by_its_settings(tmp_path, kind):
+    getattr(transformers, kind)().save_pretrained(tmp_path)
+    with pytest.raises(InputError, match=f"a {kind.removesuffix('Config').lower()} model, and not a causal"):
+        scan_sequence("w1 w2 " * 999, model=str(tmp_path))
+
+
 def test_a_model_that_sees_ahead_is_refused(tmp_path):
     folder = saved(transformers.BertForMaskedLM(transformers.BertConfig(**SMALL, intermediate_size=16)), tmp_path)
     with pytest.raises(InputError, match="not a causal"):

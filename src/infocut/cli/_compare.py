@@ -22,12 +22,15 @@ _NUMBER = re.compile(r"((?:(?<![^=_])-)?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)")
 @click.command(cls=GroupedCommand, epilog=FIELDS_HELP)
 @click.option("--labels", multiple=True, help="One for each file, with commas. By default, what tells the names apart.")
 @click.option("--by", metavar="NAME", help="Split the data by this column or array, such as temperature or class.")
+@click.option("--by-axis", type=int, help="The axis along which --by varies, in one array of a whole sweep.")
 @scan_options
 def compare(data: tuple[str, ...], family: str, labels: tuple[str, ...], by: str | None, **options: Any) -> None:
     """Scan each of DATA with the same settings, and set their curves and coefficients side by side.
 
     Each is whatever `infocut scan` takes as samples. Labels that are numbers become the horizontal axis.
     """
+    if options["by_axis"] is not None and not by:
+        raise InputError("--by-axis needs --by.")
     require_scannable(data, options)
     sets = _split(data, by, labels, options) if by else _one_a_file(data, labels, options)
     settings = scan_settings(next(iter(sets.values())), family, options)
@@ -39,7 +42,7 @@ def compare(data: tuple[str, ...], family: str, labels: tuple[str, ...], by: str
 def _split(data: tuple[str, ...], by: str, labels: tuple[str, ...], options: dict[str, Any]) -> dict[Any, Samples]:
     if labels or is_field(data):
         raise InputError("--by takes the labels from a file, so it goes with neither --labels nor a field.")
-    return read_groups(data, by, **file_settings(options))
+    return read_groups(data, by, by_axis=options["by_axis"], **file_settings(options))
 
 
 def _one_a_file(data: tuple[str, ...], given: tuple[str, ...], options: dict[str, Any]) -> dict[Any, Samples]:

@@ -79,7 +79,7 @@ def _open_field(data: tuple[str, ...], options: dict[str, Any]) -> Samples:
 def file_settings(options: dict[str, Any]) -> dict[str, Any]:
     """The arguments of `read_samples` and `read_groups` that the flags stand for."""
     if options["coupling"] is not None:
-        raise InputError("--coupling is for a built-in field, such as field:neighbor.")
+        raise InputError("--coupling is for a built-in field, such as field:neighbor-strong.")
     axis = (options["channel_axis"] or "auto").lower()
     if axis not in ("auto", "none") and not axis.removeprefix("-").isdecimal():
         raise InputError(f"--channel-axis must be a number such as -1, auto or none, not {axis!r}.")

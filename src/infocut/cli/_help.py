@@ -3,7 +3,7 @@
 import click
 
 _GROUPS = {
-    "Start here": "--cuts --effort --report --output --save-density --density --labels --by",
+    "Start here": "--cuts --effort --report --output --save-density --density --labels --by --by-axis",
     "Cuts and the grid": "--sizes --periodic --periodic-axis --symmetries",
     "Arrays and images": "--key --shape --crop --color --channel-axis --sample-axis --tokens --samples --coupling",
     "Tables and text": "--drop --separator --decimal --missing --header-row --sheet --encoding --window",

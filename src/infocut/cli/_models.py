@@ -16,7 +16,6 @@ from infocut.cli._limits import require_sizes
 from infocut.cli._networks import is_plain_table
 from infocut.cli._output import say_notes, together
 from infocut.cli._rows import check_rows_output, rows_options, write_rows
-from infocut.data.arrays import allowing_gaps
 from infocut.io import Samples, Table, load, read_table, unnamed
 from infocut.runtime import MAX_VALUES_IN_MEMORY, InputError
 
@@ -92,7 +91,7 @@ def predict(model: str, data: tuple[str, ...], **options: Any) -> None:
     _check(data, options)
     if not hasattr(predictor := load(model), "predict"):
         raise InputError(f"{model} holds no classifier or regressor. Save one with infocut train --target --output.")
-    with _opened(data, options, predictor._kinds) as (samples, table), allowing_gaps():
+    with _opened(data, options, predictor._kinds) as (samples, table):
         samples = samples.to_array() if isinstance(samples, Samples) else samples
         if hasattr(predictor, "classes_"):
             chances = predictor.predict_proba(samples)

@@ -8,7 +8,6 @@ import numpy as np
 
 from infocut import networks
 from infocut.data import has_few_levels
-from infocut.data.arrays import allowing_gaps
 from infocut.io import Table, format_of, unnamed
 from infocut.runtime import InputError, Note, remark
 
@@ -71,5 +70,4 @@ def _from_arrays(samples: Any, data: tuple[str, ...], options: dict[str, Any]) -
         raise InputError(
             f"{name!r} has shape {target.shape}, and needs one value for each of {len(samples):,} samples."
         )
-    with allowing_gaps():
-        return samples.to_array(), target, list(samples.notes)
+    return samples.to_array(), target, list(samples.notes)

@@ -66,4 +66,4 @@ from infocut.data.screening import (
 from infocut.data.symmetries import SYMMETRIES, Symmetries
 from infocut.data.units import in_units, unit_exponents
 from infocut.data.variables import Variable, dense_ranks, distinct_rows, equal_count_bins, joint_codes, level_of, untied
-from infocut.data.wild import WildCells, wild_cells
+from infocut.data.wild import Extremes, WildCells, wild_cells

@@ -1,8 +1,6 @@
 """Array types, and the conversion of whatever a user passes into a numeric array."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +14,6 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
 NUMERIC_KINDS = "biuf"
-_gaps_allowed = ContextVar("gaps_allowed", default=False)
 
 
 def as_array(values: Any, name: str) -> Array:
@@ -49,21 +46,8 @@ def require_numeric(dtype: np.dtype[Any], name: str) -> None:
         raise InputError(f"{name} holds values of type {dtype}. Convert them to real numbers.")
 
 
-@contextmanager
-def allowing_gaps() -> Iterator[None]:
-    """Samples that are read meanwhile may hold NaN. Only code that takes it for a gap may ask for that."""
-    token = _gaps_allowed.set(True)
-    try:
-        yield
-    finally:
-        _gaps_allowed.reset(token)
-
-
-def require_finite(batch: Array, name: str, first_index: int = 0) -> None:
-    if (
-        batch.dtype.kind == "f"
-        and not (finite := ~np.isinf(batch) if _gaps_allowed.get() else np.isfinite(batch)).all()
-    ):
+def require_finite(batch: Array, name: str, first_index: int = 0, *, allows_gaps: bool = False) -> None:
+    if batch.dtype.kind == "f" and not (finite := ~np.isinf(batch) if allows_gaps else np.isfinite(batch)).all():
         place = np.unravel_index(np.argmin(finite), batch.shape)
         index = ", ".join(str(i) for i in (first_index + place[0], *place[1:]))
         raise InputError(f"{name} holds a non-finite value ({batch[place]}) at index [{index}]. Replace or drop it.")

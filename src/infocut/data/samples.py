@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from infocut.data.arrays import Array, Floats, as_numeric, require_finite, spell_shape
+from infocut.data.arrays import Array, Bools, Floats, as_numeric, require_finite, spell_shape
 from infocut.data.symmetries import Symmetries
 from infocut.runtime import MAX_VALUES_IN_MEMORY, InputError, Note, progress_bar
 
@@ -26,7 +26,7 @@ def batch_rows(shape: tuple[int, ...]) -> int:
 class Samples:
     """Samples from files, a field or an array. Pass them to `infocut.scan`, or call `to_array`."""
 
-    # Each call starts again, and yields the same finite values in one dtype.
+    # Each call starts again, and yields the same values in one dtype.
     _read: Callable[[], Iterator[Array]] = field(repr=False)
     n_samples: int
     shape: tuple[int, ...]
@@ -45,6 +45,14 @@ class Samples:
     _symmetries: Symmetries | None = field(default=None, repr=False)
     # Runs of this many samples are independent of each other, where single samples are not.
     _block: int = field(default=1, repr=False)
+    # NaN may mark a gap. Otherwise all values are finite.
+    _may_have_gaps: bool = field(default=False, repr=False)
+    # The features that never had a value, and now hold one constant.
+    _absent: Bools | None = field(default=None, repr=False)
+    # Where gaps were drawn: how many whole samples each one is worth.
+    _worth: float = field(default=1.0, repr=False)
+    # The channels are no colours, however many they are.
+    _keeps_channels: bool = field(default=False, repr=False)
 
     def __len__(self) -> int:
         return self.n_samples
@@ -69,7 +77,7 @@ class Samples:
             yield np.concatenate(pending)
 
     def to_array(self) -> Array:
-        """Read every sample into one array of shape (n_samples, *shape)."""
+        """Read every sample into one array of shape (n_samples, *shape). A gap is NaN."""
         if self.n_values > MAX_VALUES_IN_MEMORY:
             raise InputError(
                 f"{self.source} has {self.n_samples:,} samples of {spell_shape(self.shape)}, more than the "
@@ -117,23 +125,39 @@ def require_samples(shape: tuple[int, ...], name: str) -> None:
         )
 
 
-def as_samples(data: Any) -> Samples:
+def as_samples(data: Any, *, allows_gaps: bool = False) -> Samples:
+    """Only code that takes NaN for a gap may allow one."""
     if isinstance(data, Samples):
-        return data
+        return data if allows_gaps or not data._may_have_gaps else _refusing_gaps(data)
+    if allows_gaps and np.ma.is_masked(data):
+        data = data.astype(np.result_type(data.dtype, np.float32)).filled(np.nan)
     array = as_numeric(data, "data")
     require_samples(array.shape, "data")
-    return Samples(_ArrayReader(array), len(array), array.shape[1:], source="array")
+    reader = _ArrayReader(array, allows_gaps)
+    return Samples(reader, len(array), array.shape[1:], source="array", _may_have_gaps=allows_gaps)
+
+
+def _refusing_gaps(samples: Samples) -> Samples:
+    def read() -> Iterator[Array]:
+        start = 0
+        for batch in samples.batches():
+            require_finite(batch, samples.source, start)
+            start += len(batch)
+            yield batch
+
+    return replace(samples, _read=read, _may_have_gaps=False)
 
 
 @dataclass(frozen=True, eq=False)
 class _ArrayReader:
     array: Array
+    allows_gaps: bool
 
     def __call__(self) -> Iterator[Array]:
         step = batch_rows(self.array.shape[1:])
         for start in range(0, len(self.array), step):
             batch = self.array[start : start + step]
-            require_finite(batch, "data", start)
+            require_finite(batch, "data", start, allows_gaps=self.allows_gaps)
             yield batch
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -143,13 +167,13 @@ class _ArrayReader:
             root = root.base
         is_mapped = isinstance(root, np.memmap) and isinstance(root.base, mmap.mmap) and root.mode != "c"
         if not (isinstance(root, np.memmap) and is_mapped and root.filename and array.flags.c_contiguous):
-            return _ArrayReader, (array,)
+            return _ArrayReader, (array, self.allows_gaps)
         offset = root.offset + array.ctypes.data - root.ctypes.data
-        return _map_again, (root.filename, array.dtype, offset, array.shape)
+        return _map_again, (root.filename, array.dtype, offset, array.shape, self.allows_gaps)
 
 
-def _map_again(path: str, dtype: np.dtype[Any], offset: int, shape: tuple[int, ...]) -> _ArrayReader:
-    return _ArrayReader(np.memmap(path, dtype, "r", offset, shape))
+def _map_again(path: str, dtype: np.dtype[Any], offset: int, shape: tuple[int, ...], allows_gaps: bool) -> _ArrayReader:
+    return _ArrayReader(np.memmap(path, dtype, "r", offset, shape), allows_gaps)
 
 
 class RowPicker:

@@ -38,13 +38,37 @@ class WildCells:
         return warning("wild-cell", cause, "If it marks a gap or is a slip, correct it.")
 
 
-def wild_cells(samples: Samples) -> WildCells:
+@dataclass(frozen=True)
+class Extremes:
+    """Each of shape (stretches, features), and NaN where a stretch has only gaps."""
+
+    lows: Floats
+    highs: Floats
+    has_gaps: bool
+
+    @classmethod
+    def of(cls, samples: Samples) -> "Extremes":
+        n_features = math.prod(samples.shape)
+        n_stretches = max(min(len(samples) // _LEAST_ROWS, _MOST_STRETCHES, _VALUES_HELD // n_features), 1)
+        lows, highs = np.full((2, n_stretches, n_features), np.nan)
+        start, has_gaps = 0, False
+        for batch in samples.batches():
+            stretches = (start + np.arange(len(batch))) * n_stretches // len(samples)
+            distinct, firsts = np.unique(stretches, return_index=True)
+            for k, rows in zip(distinct, np.split(batch.reshape(len(batch), n_features), firsts[1:]), strict=False):
+                lows[k] = np.fmin(lows[k], np.fmin.reduce(rows))
+                highs[k] = np.fmax(highs[k], np.fmax.reduce(rows))
+            start, has_gaps = start + len(batch), has_gaps or bool(np.isnan(batch.max(initial=0)))
+        return cls(lows, highs, has_gaps)
+
+
+def wild_cells(samples: Samples, extremes: Extremes | None = None) -> WildCells:
     """Gaps are passed over. It takes one pass, and a second only if some cell is wild."""
     n_rows = len(samples)
-    n_stretches = min(n_rows // _LEAST_ROWS, _MOST_STRETCHES, _VALUES_HELD // math.prod(samples.shape))
+    extremes = extremes or Extremes.of(samples)
+    lows, highs = extremes.lows, extremes.highs
     found = [(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))]
-    if n_stretches >= _LEAST_STRETCHES:
-        lows, highs = _extremes(samples, n_stretches)
+    if len(lows) >= _LEAST_STRETCHES:
         low, high = -_tame_limit(-lows, -highs), _tame_limit(highs, lows)
         start = 0
         for batch in samples.batches() if np.isfinite([low, high]).any() else ():
@@ -56,20 +80,6 @@ def wild_cells(samples: Samples) -> WildCells:
     is_few = np.bincount(features)[features] <= max(_ALWAYS_FEW, _FEATURE_SHARE * n_rows)
     is_few &= len(np.unique(rows[is_few])) <= max(_ALWAYS_FEW, _TOTAL_SHARE * n_rows)
     return WildCells(rows[is_few], features[is_few], values[is_few])
-
-
-def _extremes(samples: Samples, n_stretches: int) -> tuple[Floats, Floats]:
-    """Each of shape (stretches, features)."""
-    lows, highs = np.full((2, n_stretches, math.prod(samples.shape)), np.nan)
-    start = 0
-    for batch in samples.batches():
-        stretches = (start + np.arange(len(batch))) * n_stretches // len(samples)
-        distinct, firsts = np.unique(stretches, return_index=True)
-        for k, rows in zip(distinct, np.split(batch.reshape(len(batch), -1), firsts[1:]), strict=False):
-            lows[k] = np.fmin(lows[k], np.fmin.reduce(rows))
-            highs[k] = np.fmax(highs[k], np.fmax.reduce(rows))
-        start += len(batch)
-    return lows, highs
 
 
 def _tame_limit(highs: Floats, lows: Floats) -> Floats:

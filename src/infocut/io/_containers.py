@@ -1,18 +1,29 @@
 """The arrays of a file that may hold several, and which of them to read."""
 
+import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from infocut.data import NUMERIC_KINDS, spell_shape
 from infocut.io._arrays.hdf5 import hdf5_arrays
 from infocut.io._arrays.matlab import matlab_arrays
+from infocut.io._arrays.netcdf import netcdf_arrays
 from infocut.io._arrays.pytorch import torch_arrays
 from infocut.io._arrays.stored import StoredArray
 from infocut.io._numpy import npz_arrays
 from infocut.runtime import InputError, first_few
 
 # These can hold labels beside the samples.
-ARCHIVES = {"npz": npz_arrays, "hdf5": hdf5_arrays, "matlab": matlab_arrays, "torch": torch_arrays}
+ARCHIVES = {
+    "npz": npz_arrays,
+    "hdf5": hdf5_arrays,
+    "netcdf": netcdf_arrays,
+    "matlab": matlab_arrays,
+    "torch": torch_arrays,
+}
 CONTAINERS = (*ARCHIVES, "tiff", "counts")
 _MOST_LISTED = 20
 
@@ -40,6 +51,19 @@ def choose_arrays(path: Path, arrays: Mapping[str, StoredArray], keys: Sequence[
     if len(chosen) > 1:
         raise InputError(f"{path} holds several arrays: {_listing(arrays)}. Choose with --key, once for each.")
     return chosen
+
+
+def with_labelled_axis(array: StoredArray, arrays: Mapping[str, StoredArray]) -> StoredArray:
+    """Labels beside the samples show which end holds those. Coordinates, which only rise or fall, show nothing."""
+    ends = set()
+    for other in arrays.values() if array.custom == "either end" and array.n_axes > 1 else ():
+        length = math.prod(other.shape)
+        if other.n_axes == 1 and other.dtype.kind in NUMERIC_KINDS and length in (array.shape[0], array.shape[-1]):
+            with other.open() as take:
+                steps = np.diff(np.ravel(take(())).astype(np.float64))
+            if not ((steps > 0).all() or (steps < 0).all()):
+                ends.add(0 if length == array.shape[0] else len(array.shape) - 1)
+    return replace(array, known_axis=ends.pop()) if len(ends) == 1 else array
 
 
 def _listing(arrays: Mapping[str, StoredArray]) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from infocut.data import Array, Samples, map_batches, spell_shape, subset, with_channels_last
 from infocut.io._arrays.counts import count_arrays
 from infocut.io._arrays.tiff import tiff_arrays
-from infocut.io._containers import ARCHIVES, choose_arrays
+from infocut.io._containers import ARCHIVES, choose_arrays, with_labelled_axis
 from infocut.io._formats import TABLE_FORMATS, storage_of
 from infocut.io._idx import open_idx
 from infocut.io._images import list_images, open_images
@@ -22,7 +22,7 @@ from infocut.io._options import Lengths, SampleOptions
 from infocut.io._paths import input_paths
 from infocut.io._pixels import centre_window, luminance
 from infocut.io._sequences.telling import format_of
-from infocut.io._table import read_table, table_samples
+from infocut.io._table import read_numbers, table_samples
 from infocut.io._windows import open_windows
 from infocut.runtime import InputError, Note, PathLike, Seed, remark, tidy, whole_number
 
@@ -45,7 +45,7 @@ def read_samples(
 ) -> Samples:
     """Open arrays, images, tables, lattices in text or counts of bit strings, or folders of images, as one data set.
 
-    Arrays may be in .npy, .npz, IDX, HDF5 (with JLD2 and NetCDF-4), .mat, PyTorch or TIFF files. Text and tables
+    Arrays may be in .npy, .npz, IDX, HDF5 (with JLD2), NetCDF, .mat, PyTorch or TIFF files. Text and tables
     are read now. Other values are read, and checked, when they are used, and their files must not change meanwhile.
 
     Parameters
@@ -56,7 +56,7 @@ def read_samples(
     key : str or list of str
         Which arrays to read from a file that holds several. By default, the one with the most axes.
     shape : tuple of int, optional
-        The shape of a sample, for arrays that store each as one row.
+        The shape of a sample, for arrays that store each as one row. MATLAB's and Julia's fill it by columns.
     channel_axis : int, "auto" or None
         The axis of an array that holds channels, where axis 0 holds the samples. "auto" takes the
         first or last of three axes if it alone is of length 1, 3 or 4.
@@ -125,7 +125,7 @@ def read_samples(
 
 def _open_arrays(path: Path, kind: str, options: SampleOptions, *, is_alone: bool) -> list[Samples]:
     if kind in TABLE_FORMATS:
-        return [table_samples(read_table(path, **options.for_tables))]
+        return [table_samples(read_numbers(path, options.for_tables))]
     if kind == "lattices":
         return [open_lattices(path, options.n_sites, options.encoding)]
     if kind in SOURCES:
@@ -135,13 +135,17 @@ def _open_arrays(path: Path, kind: str, options: SampleOptions, *, is_alone: boo
     if kind == "npy":
         listing = {"": npy_array(path)}
     elif kind == "tiff":
-        listing = tiff_arrays(path, is_alone=is_alone)
+        listing = tiff_arrays(path, is_alone=is_alone, tokens=options.tokens, is_raw=options.names_axes)
     elif kind == "counts":
         listing = count_arrays(path, options.rng, options.n_sites, options.encoding)
     else:
         listing = ARCHIVES[kind](path)
     stored, axis = choose_arrays(path, listing, () if kind == "npy" else options.key), options.sample_axis
-    return [each.samples(each.sample_axis(axis, options.n_sites), is_guess=axis is None) for each in stored]
+    stored = [with_labelled_axis(each, listing) for each in stored]
+    return [
+        each.samples(each.sample_axis(axis, options.n_sites), is_guess=axis is None, shape=options.shape)
+        for each in stored
+    ]
 
 
 def arrange(part: Samples, options: SampleOptions) -> Samples:
@@ -170,7 +174,7 @@ def arrange(part: Samples, options: SampleOptions) -> Samples:
         cropped = (*(axis.stop - axis.start for axis in window), *channels)
         part = map_batches(part, lambda batch: batch[(slice(None), *window)], cropped)
     # Other numbers of channels are not colour, and stay together.
-    if not options.color and channels in ((1,), (3,), (4,)):
+    if not (options.color or part._keeps_channels) and channels in ((1,), (3,), (4,)):
         part = replace(map_batches(part, luminance, part.shape[:-1]), _has_channels=False)
     return part
 
@@ -212,7 +216,7 @@ def join(parts: list[Samples]) -> Samples:
 
     notes = tidy(note for part in parts for note in part.notes)
     source = _name(list(dict.fromkeys(part.source for part in parts)))
-    return replace(first, _read=read, n_samples=sum(map(len, parts)), source=source, notes=notes)
+    return replace(first, _read=read, n_samples=sum(map(len, parts)), source=source, notes=notes, _may_have_gaps=True)
 
 
 def choose_samples(n_available: int, n_wanted: int | None, seed: int, name: str) -> Array | None:

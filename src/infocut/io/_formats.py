@@ -23,6 +23,7 @@ _SIGNATURES = {
     b"PAR1": "parquet",
     b"\xd0\xcf\x11\xe0": "workbook",
     _HDF5_MAGIC: "hdf5",
+    **dict.fromkeys((b"CDF\x01", b"CDF\x02", b"CDF\x05"), "netcdf"),
     b"MATLAB 5.0 MAT-file": "matlab",
     b"MATLAB 7.3 MAT-file": "hdf5",
     # The format that PyTorch wrote before zip files.
@@ -31,7 +32,6 @@ _SIGNATURES = {
 }
 # Formats that are not read, and would otherwise be called text in an unknown encoding.
 _REFUSALS = {
-    rb"CDF[\x01\x02\x05]": "is classic NetCDF. Convert it to NetCDF-4, as with `nccopy -k nc4`.",
     rb"\x80[\x00-\x05]": "looks like a pickle, and infocut never unpickles. Save it as .npy or a table.",
     rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": "is compressed, but not with gzip. Unpack it first.",
     rb"ARROW1": "is an Arrow or Feather file. Save it as Parquet.",

@@ -17,20 +17,25 @@ from infocut.io._named import named_set
 from infocut.io._options import SampleOptions
 from infocut.io._paths import input_paths
 from infocut.io._streams import require_holdable
-from infocut.io._table import read_table, table_samples
+from infocut.io._table import read_numbers, table_samples
 from infocut.io._tables.table import unnamed
 from infocut.runtime import InputError, PathLike, remark
 
 Label = int | float | str
 MAX_GROUPS = 256
+# So many samples in the usual place are taken for them, even beside a longer axis.
+_MANY_SAMPLES = 100
+_SWEEP_REMEDY = "If not, give --by-axis and --sample-axis."
 
 
-def read_groups(paths: PathLike | Sequence[PathLike], by: str, **arguments: Any) -> dict[Label, Samples]:
+def read_groups(
+    paths: PathLike | Sequence[PathLike], by: str, *, by_axis: int | None = None, **arguments: Any
+) -> dict[Label, Samples]:
     """The samples of each label, in their stored order. Numbers are sorted, and other labels come as they first appear.
 
     `by` names a table's column, or an array beside the samples. That holds a label for each sample, one for the whole
-    file, or distinct ones along the first axis of an array shaped (labels, samples, *grid). The other arguments are
-    those of `read_samples`, and `n_samples` applies to each group.
+    file, or distinct ones along any axis of an array that holds a whole sweep. `by_axis` names that axis where several
+    fit. The other arguments are those of `read_samples`, and `n_samples` applies to each group.
     """
     given, options = input_paths(paths), SampleOptions(**arguments)
     kinds = [named_set(path) or storage_of(path) for path in given]
@@ -42,13 +47,15 @@ def read_groups(paths: PathLike | Sequence[PathLike], by: str, **arguments: Any)
         if kind in TABLE_FORMATS:
             labelled = _split_table(path, by, options.for_tables)
         elif kind in ARCHIVES:
-            labelled = _split_archive(path, ARCHIVES[kind](path), by, options)
+            labelled = _split_archive(path, ARCHIVES[kind](path), by, by_axis, options)
         else:
-            raise InputError(f"{path} is not a table, or an .npz, HDF5, .mat or PyTorch file, so it has no {by!r}.")
+            raise InputError(
+                f"{path} is not a table, or an .npz, HDF5, NetCDF, .mat or PyTorch file, so it has no {by!r}."
+            )
         for label, part in labelled:
             parts.setdefault(label, []).append(arrange(part, options))
         _require_few(len(parts), repr(by))
-    call = f"read_groups({[str(path) for path in given]}, {by!r}, {options.spelled()})"
+    call = f"read_groups({[str(path) for path in given]}, {by!r}, {by_axis=}, {options.spelled()})"
     groups = {}
     for label in parts if any(isinstance(label, str) for label in parts) else sorted(parts):
         group = join(parts[label])
@@ -60,7 +67,7 @@ def read_groups(paths: PathLike | Sequence[PathLike], by: str, **arguments: Any)
 
 
 def _split_table(path: Path, by: str, options: Mapping[str, Any]) -> Iterator[tuple[Label, Samples]]:
-    table = read_table(path, **{**options, "keep_cells": True})
+    table = read_numbers(path, {**options, "keep_cells": True})
     name = table.find(by)
     column, stored = (unnamed(own[name]) for own in (table.frame, table.frame if table.cells is None else table.cells))
     if column.has_nulls():
@@ -81,7 +88,7 @@ def _split_table(path: Path, by: str, options: Mapping[str, Any]) -> Iterator[tu
 
 
 def _split_archive(
-    path: Path, arrays: dict[str, StoredArray], by: str, options: SampleOptions
+    path: Path, arrays: dict[str, StoredArray], by: str, by_axis: int | None, options: SampleOptions
 ) -> Iterator[tuple[Label, Samples]]:
     stored, sample_axis = arrays.pop(find_key(path, arrays, by)), options.sample_axis
     require_holdable(math.prod(stored.shape), stored.name, "Name an array of labels.")
@@ -91,28 +98,66 @@ def _split_archive(
         labels = np.ravel(take(()))
     members = _members(labels, stored.name)
     for array in choose_arrays(path, arrays, options.key):
-        axis, last = array.sample_axis(sample_axis, options.n_sites), len(array.shape) - 1
-        ends = [axis, 0, last] if array.custom == "either end" else [0]
-        matching = [end for end in ends if end in (0, last) and array.shape[end : end + 1] == (len(labels),)]
+        axis = array.sample_axis(sample_axis, options.n_sites)
+        matching = [k for k, length in enumerate(array.shape) if length == len(labels)]
         # Were distinct labels those of samples, each group would hold one.
-        stacked = [end for end in matching if sample_axis is None or end != axis]
-        if stacked and len(members) == len(labels) and last >= 2:
-            inner = (0 if stacked[0] == 0 else last - 1) if sample_axis is None else axis - (axis > stacked[0])
-            cause = f"{array.name} is {spell_shape(array.shape)}, and was read as a set of samples for each {by!r}."
+        stacked = [k for k in matching if sample_axis is None or k != axis]
+        if stacked and len(members) == len(labels) and len(array.shape) > 2:
+            outer, inner = _sweep_axes(array, stacked, by_axis, None if sample_axis is None else axis, options.n_sites)
+            cause = (
+                f"{array.name} is {spell_shape(array.shape)}. Counted from 0, axis {outer} was taken to hold the "
+                f"values of {by!r}, and axis {inner} the samples."
+            )
+            note = remark("stacked", cause, "If not, pass by_axis and sample_axis.", _SWEEP_REMEDY)
             for label, (position,) in members.items():
-                part = array.entry(stacked[0], int(position)).samples(inner)
-                yield label, replace(part, notes=(*part.notes, remark("stacked", cause)))
-            continue
-        samples = array.samples(matching[0] if matching and sample_axis is None else axis)
-        if len(labels) == 1:
-            yield next(iter(members)), array.samples(axis, is_guess=sample_axis is None)
-        elif len(labels) == len(samples):
+                part = array.entry(outer, int(position)).samples(inner - (inner > outer), shape=options.shape)
+                yield label, replace(part, notes=(*part.notes, note))
+        elif len(labels) == 1:
+            yield next(iter(members)), array.samples(axis, is_guess=sample_axis is None, shape=options.shape)
+        elif axis in matching or (matching and sample_axis is None):
+            samples = array.samples(axis if axis in matching else matching[0], shape=options.shape)
+            if len(samples) < len(labels):
+                raise InputError(f"Part of {array.name} was never written, so its samples do not match their labels.")
             yield from ((label, subset(head(samples, places[-1] + 1), places)) for label, places in members.items())
         else:
             raise InputError(
                 f"{stored.name} has {len(labels):,} labels, but {array.name} is {spell_shape(array.shape)}. "
-                "It needs one for each sample, or for each entry of the first axis. Check --key and --sample-axis."
+                "It needs one for each sample, or for each entry of an axis. Check --key and --sample-axis."
             )
+
+
+def _sweep_axes(
+    array: StoredArray, fitting: list[int], by_axis: int | None, sample_axis: int | None, n_sites: int | None
+) -> tuple[int, int]:
+    """The axis of labels, among those `fitting`, and that of samples. Each sign narrows the choice if it can."""
+    shape, last = array.shape, len(array.shape) - 1
+    outers = fitting if by_axis is None else [k for k in fitting if by_axis in (k, k - len(shape))]
+    if not outers:
+        raise InputError(f"--by-axis {by_axis} does not fit: {array.name} is {spell_shape(shape)}.")
+    pairs = [(i, j) for i in outers for j in range(len(shape)) if i != j and sample_axis in (None, j)]
+    usual = [(0, 1), (last, last - 1)] if array.custom == "either end" else [(0, 1)]
+
+    def signs(pair: tuple[int, int]) -> tuple[bool, ...]:
+        axes = [k for k in range(len(shape)) if k not in pair]
+        grid, n_samples = [shape[k] for k in axes], shape[pair[1]]
+        return (
+            math.prod(grid) == n_sites,
+            len(grid) > 1 and len(set(grid)) == 1,
+            axes[-1] - axes[0] < len(axes),
+            pair in usual and n_samples >= min(_MANY_SAMPLES, max(grid)),
+            n_samples >= 2 * max(grid),
+        )
+
+    best, *ties = (pair for pair in pairs if signs(pair) == max(map(signs, pairs)))
+    if ties:
+        flags = [
+            flag for k, flag in enumerate(("--by-axis", "--sample-axis")) if any(own[k] != best[k] for own in ties)
+        ]
+        raise InputError(
+            f"{array.name} is {spell_shape(shape)}, and its axes can be read in several ways. Give "
+            f"{' and '.join(flags)}, counted from 0."
+        )
+    return best
 
 
 def _members(labels: Array, name: str) -> dict[Label, Array]:

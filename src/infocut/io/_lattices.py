@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from infocut.data import Array, Samples, as_samples, require_finite, spell_shape
-from infocut.io._text import NUMBER, read_text
+from infocut.io._text import COMMENT_MARKS, NUMBER, read_text
 from infocut.runtime import InputError, remark
 
 # A row's number as an editor shows it, and its text.
 Line = tuple[int, str]
 _PADDING = " \t\f\x1a,;\"'"
 _CHARACTERS = re.compile(r"[01]+|[-+][-+ \t,]*")
-_CELL = re.compile(rf"[^{_PADDING}#]+")
+_CELL = re.compile(rf"[^{_PADDING}#%]+")
 _PLAIN = str.maketrans("dD,;\"'", "ee    ")
 _MOST_TITLE_LINES, _ROWS_JUDGED, _MOST_ASPECT = 10, 20, 4
 # Room for a few blocks of the tallest lattices.
@@ -51,7 +51,7 @@ class _TextBlocks:
         is_regular = n_alike >= max(2, 0.75 * (len(self.runs) - 1))
         is_lattice = width > 1 and (height <= _MOST_ASPECT * width or height <= n_alike)
         # A comment may have as many words as a square lattice has columns.
-        is_comment = self.heading.startswith("#") and height == width
+        is_comment = self.heading.startswith(COMMENT_MARKS) and height == width
         has_header = len(_CELL.findall(self.heading)) == width and not (is_comment or self.has_characters)
         return height if is_regular and is_lattice and not has_header else 1
 
@@ -67,10 +67,10 @@ def _split(lines: Iterable[str]) -> _TextBlocks | None:
         row, has_begun = line.strip(_PADDING), bool(runs[0])
         if not row:
             runs += [[]] if runs[-1] else []
-        elif not row.startswith("#") and (has_begun or _CHARACTERS.fullmatch(row) or _is_numbers(row)):
+        elif not row.startswith(COMMENT_MARKS) and (has_begun or _CHARACTERS.fullmatch(row) or _is_numbers(row)):
             runs[-1].append((number, row))
         elif not has_begun:
-            heading, n_titles = row, n_titles + (not row.startswith("#"))
+            heading, n_titles = row, n_titles + (not row.startswith(COMMENT_MARKS))
             if n_titles > _MOST_TITLE_LINES:
                 return None
     return _TextBlocks([run for run in runs if run], heading, n_titles) if runs[0] else None
@@ -96,7 +96,7 @@ def open_lattices(path: Path, n_sites: int | None, encoding: str | None) -> Samp
     rows = _characters(lines, path) if blocks.has_characters else _numbers(lines, path)
     height = 1 if rows.shape[1] == n_sites else height
     values = rows.reshape(-1, height, rows.shape[1]) if height > 1 else rows
-    require_finite(values, str(path))
+    require_finite(values, str(path), allows_gaps=True)
     if height > 1:
         cause = f"Each block of lines was read as one sample of {spell_shape(values.shape[1:])}."
         remedies = 'If each line is a sample, pass table_options={"header_row": 0}.', _AS_TABLE
@@ -104,7 +104,9 @@ def open_lattices(path: Path, n_sites: int | None, encoding: str | None) -> Samp
     else:
         note = remark("bit-strings", "Each line was read as one sample. Site 0 is its leftmost value.")
     titles = [remark("title-rows", f"Passed over {blocks.n_titles} line(s) above the first sample.")]
-    return replace(as_samples(values), source=str(path), notes=(note, *(titles if blocks.n_titles else ())))
+    return replace(
+        as_samples(values, allows_gaps=True), source=str(path), notes=(note, *(titles if blocks.n_titles else ()))
+    )
 
 
 def _characters(lines: list[Line], path: Path) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 from infocut.data import Array, Samples
 from infocut.io._idx import open_idx
 from infocut.io._streams import naming, read_rows
-from infocut.runtime import InputError, progress_bar
+from infocut.runtime import InputError, progress_bar, require_creatable
 
 _TRAINING, _TEST = "train-images-idx3-ubyte.gz", "t10k-images-idx3-ubyte.gz"
 _CIFAR_BATCHES, _CIFAR_BATCH, _CIFAR_RECORD = 6, 10_000, 1 + 3 * 32 * 32
@@ -72,6 +72,14 @@ def _fetch(name: str, file: str) -> Path:
     url = f"{mirror}/{name}/{file}" if mirror else official
     path = Path(os.environ.get("INFOCUT_CACHE") or pooch.os_cache("infocut")).expanduser() / name / file
     remedy = f"Try again, or save {official} as {path}, or set INFOCUT_MIRROR."
+    try:
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            require_creatable(path)
+    except (InputError, OSError):
+        raise InputError(
+            f"The cache {path.parent} cannot be written. Set INFOCUT_CACHE to a folder that can."
+        ) from None
     try:
         with progress_bar(f"Downloading {file}", _DownloadProgress.STEPS) as advance:
             downloader = pooch.HTTPDownloader(

@@ -40,6 +40,11 @@ class SampleOptions:
         return math.prod(self.shape) if self.shape else None
 
     @property
+    def names_axes(self) -> bool:
+        """Whether the user speaks of the axes as they are stored."""
+        return self.shape is not None or self.sample_axis is not None or self.channel_axis != "auto"
+
+    @property
     def for_tables(self) -> dict[str, Any]:
         return {"encoding": self.encoding, **(self.table_options or {})}
 
@@ -58,7 +63,7 @@ class SampleOptions:
         for path, kind in zip(paths, kinds, strict=True):
             if self.sample_axis not in (None, 0) and kind not in ("npy", "tiff", *ARCHIVES):
                 raise InputError(
-                    f"--sample-axis is for .npy, .npz, HDF5, .mat, PyTorch and TIFF files, and not for {path}."
+                    f"--sample-axis is for .npy, .npz, HDF5, NetCDF, .mat, PyTorch and TIFF files, and not for {path}."
                 )
 
 

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from infocut.runtime import InputError, PathLike
 
@@ -23,10 +23,31 @@ class _StandardInput(type(Path())):  # type: ignore[misc]
         return "standard input"
 
 
+class _AnchoredPath(type(Path())):  # type: ignore[misc]
+    """Prints as the user gave it, and opens the same file from any working folder, such as a worker's."""
+
+    folder = ""
+
+    def __fspath__(self) -> str:
+        return os.path.join(self.folder, str(self))  # noqa: PTH118
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _anchored, (str(self), self.folder)
+
+
+def _anchored(name: str, folder: str) -> Path:
+    path = _AnchoredPath(name)
+    path.folder = folder
+    return path
+
+
 def input_path(path: PathLike) -> Path:
-    if isinstance(path, _StandardInput):
+    if isinstance(path, _StandardInput | _AnchoredPath):
         return path
-    return _copy_of(sys.stdin) if path == "-" else Path(path).expanduser()
+    if path == "-":
+        return _copy_of(sys.stdin)
+    given = Path(path).expanduser()
+    return given if given.is_absolute() else _anchored(str(given), os.fspath(Path.cwd()))
 
 
 def input_paths(paths: PathLike | Sequence[PathLike]) -> list[Path]:

@@ -105,7 +105,7 @@ def read_rows(stream: Stream, dtype: np.dtype[Any], shape: tuple[int, ...], name
     for start in range(0, shape[0], step):
         content = read_exactly(stream, min(step, shape[0] - start) * row_bytes)
         batch = np.frombuffer(content, dtype).reshape(-1, *shape[1:])
-        require_finite(batch, name, start)
+        require_finite(batch, name, start, allows_gaps=True)
         yield batch
     # Reading to the end is also what makes gzip and zip verify their checksums.
     if stream.read(1):

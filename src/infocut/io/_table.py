@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -73,6 +73,17 @@ def read_table(
         header_row=None if header_row is None else whole_number(header_row, "header_row", minimum=0),
         conventions=Conventions(decimal, date_order, [missing] if isinstance(missing, str) else missing, separator),
     )
+
+
+def read_numbers(path: PathLike, options: Mapping[str, Any]) -> Table:
+    """For a scan, which has no use for a column of another type."""
+    from infocut.io._tables.values import CellError
+
+    try:
+        return read_table(path, **options)
+    except CellError as error:
+        remedies = "Correct it, give --decimal, name it with --missing, or leave its column out with --drop."
+        raise InputError(f"{error.cause} {remedies}") from None
 
 
 def table_samples(table: Table) -> Samples:

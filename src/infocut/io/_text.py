@@ -17,6 +17,7 @@ from infocut.runtime import InputError, Note, remark, warning
 MAX_TEXT_BYTES = 2**32
 # Finding an encoding takes the whole file, several times over in memory. A larger file that is streamed is UTF-8.
 MOST_DECODED_BYTES = 2**25
+COMMENT_MARKS = ("#", "%")
 # What looks like a number, in telling what a file or a row holds. Tables' values have stricter patterns.
 NUMBER = re.compile(r"[-+\u2212]?((\d[\d.,]*|[.,]\d+)([de][-+]?\d+)?|nan|inf)", re.IGNORECASE | re.ASCII)
 # Comments above JSON make it invalid, but do not make it prose or a table.

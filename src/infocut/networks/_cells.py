@@ -17,7 +17,6 @@ from infocut.data import (
     spell_shape,
     wild_cells,
 )
-from infocut.data.arrays import allowing_gaps
 from infocut.runtime import InputError, Note, require_few_features, tidy, warning, without_controls
 
 MOST_LEVELS = 256
@@ -33,8 +32,7 @@ def grid_columns(data: Any) -> Columns:
     """Data whose samples are a grid or a row of named features."""
     if isinstance(data, Samples):
         require_few_features(math.prod(data.shape), data.source)
-    with allowing_gaps():
-        columns = data if isinstance(data, Columns) else Columns(data)
+    columns = data if isinstance(data, Columns) else Columns(data)
     require_samples((columns.n_rows, *columns.shape), "data")
     require_few_features(len(columns), "data")
     if len(set(columns.names)) < len(columns.names):
@@ -60,9 +58,8 @@ def without_wild_cells(columns: Columns) -> tuple[Columns, list[Note]]:
         numbers = np.array(list(own)).T
     if numbers.itemsize == 1 or (columns.origin and columns.origin._is_text) or np.isinf(numbers).any():
         return columns, []
-    with allowing_gaps():
-        if not (wild := wild_cells(as_samples(numbers))):
-            return columns, []
+    if not (wild := wild_cells(as_samples(numbers, allows_gaps=True))):
+        return columns, []
     j = int(wild.features[0])
     dates = next(columns.read(range(j, j + 1))).cells
     note = wild.note(columns.place(j), "Training takes it for a gap.", None if dates is None else dates[wild.rows[0]])

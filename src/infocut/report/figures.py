@@ -145,9 +145,7 @@ def cuts_figure(curve: ScalingCurve) -> str:
     preview = curve.preview
     assert preview is not None
     n_cuts, is_line = len(preview.cut_sizes), len(long_axes(curve.shape)) == 1
-    mean = (
-        np.zeros(preview.covariance.shape) if preview.mean is None else np.nan_to_num(preview.mean, posinf=0, neginf=0)
-    )
+    mean = np.zeros(preview.covariance.shape) if preview.mean is None else np.ma.masked_invalid(preview.mean)
     if is_line:
         figure = Figure(figsize=(8, 0.4 + 0.55 * n_cuts), layout="constrained")
         axes = figure.subplots(n_cuts, 1, sharex=True, squeeze=False).ravel()

@@ -2,8 +2,8 @@
 
 from infocut.runtime.archives import load_archive, save_archive
 from infocut.runtime.checkpoint import Checkpoint
-from infocut.runtime.cluster import active_client, n_own_threads, on_cluster, single_threaded
-from infocut.runtime.devices import find_device, repeatable_fit
+from infocut.runtime.cluster import active_client, on_cluster
+from infocut.runtime.devices import find_device, repeatable_fit, within_device_memory
 from infocut.runtime.errors import (
     InputError,
     MissingExtraError,
@@ -38,4 +38,5 @@ from infocut.runtime.saving import Record, Result, for_json, load_result, parse_
 from infocut.runtime.seeds import Seed, as_seed, child_seed, seed_from
 from infocut.runtime.stages import Stage
 from infocut.runtime.text import FORMULA_START, printable, without_controls
+from infocut.runtime.threads import n_own_threads, single_threaded
 from infocut.runtime.version import VERSION

@@ -1,17 +1,20 @@
 """Running tasks on a Dask cluster."""
 
+import logging
+import re
 import sys
-import threading
+import time
 import uuid
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
 
 from infocut.runtime.errors import InputError, require_extra
 
 T = TypeVar("T")
-_CONNECT_SECONDS = 10
-_this_thread = threading.local()
+_CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
 
 
 @contextmanager
@@ -24,15 +27,19 @@ def on_cluster(address: str | None) -> Iterator[Any]:
     from distributed import Client
     from joblib import parallel_config
 
-    try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
-        raise InputError(
-            f"No Dask scheduler answers at {address!r}. Start one with `dask scheduler`, and give its address, such "
-            "as tcp://127.0.0.1:8786."
-        ) from None
-    with client, parallel_config(backend="dask", client=client):
-        yield client
+    # Each failure gets one line of ours, in place of Dask's log.
+    with ExitStack() as stack:
+        stack.callback(logging.disable, logging.root.manager.disable)
+        logging.disable()
+        try:
+            client = stack.enter_context(Client(address, timeout=_CONNECT_SECONDS, set_as_default=False))
+        except (OSError, ValueError):
+            raise InputError(
+                f"No Dask scheduler answers at {address!r}. Start one with `dask scheduler`, and give its address, "
+                "such as tcp://127.0.0.1:8786."
+            ) from None
+        with parallel_config(backend="dask", client=client):
+            yield client
 
 
 def active_client() -> Any:
@@ -44,35 +51,26 @@ def active_client() -> Any:
     return getattr(get_active_backend()[0], "client", None)
 
 
-@contextmanager
-def single_threaded(is_wanted: bool = True) -> Iterator[None]:
-    """No fit that this thread starts uses another."""
-    was_single = n_own_threads() == 1
-    _this_thread.is_single = was_single or is_wanted
-    try:
-        yield
-    finally:
-        _this_thread.is_single = was_single
-
-
-def n_own_threads() -> int:
-    """For a fit that can use two."""
-    return 1 if getattr(_this_thread, "is_single", False) else 2
-
-
 def map_on_cluster(
     client: Any, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]
 ) -> Iterator[tuple[int, T]]:
     """Yield each task's index and result as it finishes. The scheduler moves a lost worker's tasks to the others."""
-    from distributed import KilledWorker, as_completed
+    import cloudpickle
+    from distributed import KilledWorker, as_completed, get_worker
+    from distributed.comm import CommClosedError
 
     from infocut.runtime.worker_plugin import MappedFunction
 
-    name = f"infocut-{uuid.uuid4().hex}"
-    client.register_plugin(MappedFunction(function), name=name)
-    futures = []
+    name, futures = f"infocut-{uuid.uuid4().hex}", []
+
+    def run(task: bytes) -> Any:
+        """The scheduler unpacks this and the tasks, and need not have infocut: so it is local, and they are bytes."""
+        return get_worker().plugins[name].run(task)  # type: ignore[attr-defined]
+
     try:
-        futures = client.map(_run, [name] * len(tasks), [_Sealed(task) for task in tasks], pure=False)
+        _await_workers(client)
+        client.register_plugin(MappedFunction(function), name=name)
+        futures = client.map(run, list(map(cloudpickle.dumps, tasks)), pure=False)
         indices = {future.key: index for index, future in enumerate(futures)}
         for future in as_completed(futures, loop=client.loop):
             result = future.result()
@@ -81,22 +79,35 @@ def map_on_cluster(
             yield indices[future.key], result
     except KilledWorker:
         raise InputError("One task ended several workers in turn. They probably need more memory.") from None
+    except Exception as error:
+        # Dask wraps an error that it meets while unpacking.
+        if lacking := re.search(r"ModuleNotFoundError.*No module named '(\w+)", repr(error)):
+            raise InputError(
+                f"A Dask worker lacks {lacking[1]}. Install the same infocut, with its extras, on each."
+            ) from None
+        if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+            raise
+        raise InputError(
+            "The Dask scheduler stopped answering. Start it and run again: a checkpoint keeps what was finished."
+        ) from None
     finally:
-        if client.status == "running":
-            client.cancel(futures)
-            client.unregister_worker_plugin(name)
+        # The plugin may never have arrived, and that must not hide why.
+        with suppress(Exception):
+            if client.status == "running":
+                client.cancel(futures)
+                client.unregister_worker_plugin(name)
 
 
-class _Sealed:
-    """Dask would search a bare tuple for tasks and keys of its own."""
-
-    def __init__(self, arguments: tuple[Any, ...]) -> None:
-        self.arguments = arguments
-
-
-def _run(name: str, task: _Sealed) -> Any:
-    from distributed import get_worker
-
-    # A task on a worker has one core.
-    with single_threaded():
-        return get_worker().plugins[name].function(*task.arguments)  # type: ignore[attr-defined]
+def _await_workers(client: Any) -> None:
+    """A cluster that the client can scale may start them only when it has tasks."""
+    if client.nthreads():
+        return
+    place = f"The Dask scheduler at {client.scheduler.address} has no workers"
+    warnings.warn(f"{place}. Waiting for one to join.", stacklevel=2)
+    deadline = time.monotonic() + _WORKER_SECONDS
+    while not (client.cluster or client.nthreads()):
+        if time.monotonic() > deadline:
+            raise InputError(
+                f"{place} after {_WORKER_SECONDS} s. Start one with `dask worker {client.scheduler.address}`."
+            )
+        time.sleep(0.2)

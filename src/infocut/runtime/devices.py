@@ -21,12 +21,25 @@ def find_device(name: str) -> "torch.device":
 
     try:
         device = torch.device(name)
-        torch.zeros(1, device=device).item()
+        with within_device_memory():
+            torch.zeros(1, device=device).item()
     # A build without the back end raises any of these, depending on the back end.
     except (AssertionError, ImportError, RuntimeError, TypeError) as error:
         reason = str(error).split(". ")[0].splitlines()[0]
         raise InputError(f"PyTorch cannot use device {name!r} ({reason}). Try 'cpu'.") from None
     return device
+
+
+@contextmanager
+def within_device_memory() -> Iterator[None]:
+    import torch
+
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise InputError(
+            "The GPU has run out of memory. Free some, use a smaller model or crop, or use the CPU."
+        ) from None
 
 
 @contextmanager
@@ -48,6 +61,7 @@ def repeatable_fit(device: "torch.device | None" = None) -> Iterator[None]:
     torch.set_flush_denormal(True)
     try:
         with (
+            within_device_memory(),
             torch.inference_mode(False),
             torch.enable_grad(),
             torch.autocast("cpu", enabled=False),

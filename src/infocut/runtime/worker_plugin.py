@@ -1,11 +1,14 @@
 """What a map leaves on each Dask worker while it runs. Importing this needs Dask."""
 
+import pickle
 from collections.abc import Callable
 from typing import Any
 
 import scipy.linalg  # noqa: F401 - A limit on threads holds only for a BLAS that is loaded.
 from distributed import Worker, WorkerPlugin
 from threadpoolctl import threadpool_limits
+
+from infocut.runtime.threads import single_threaded
 
 
 class MappedFunction(WorkerPlugin):
@@ -17,6 +20,11 @@ class MappedFunction(WorkerPlugin):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
+
+    def run(self, task: bytes) -> Any:
+        # A task on a worker has one core.
+        with single_threaded():
+            return self.function(*pickle.loads(task))
 
     def setup(self, worker: Worker) -> None:
         # A worker runs a task on each of its cores already.

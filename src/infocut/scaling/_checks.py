@@ -101,9 +101,12 @@ class SampleChecks:
         self._finish()
         n = self._source.n_samples
         covariance = (self._products - self._sums * self._sums[self._centre] / n) / max(n - 1, 1)
+        mean = self._first + self._sums / n
+        if self._source._absent is not None:
+            mean[self._source._absent.reshape(len(mean), -1).all(axis=1)] = np.nan
         drawn = [cuts[i] for i in np.unique(np.linspace(0, len(cuts) - 1, _MOST_DRAWN_CUTS).round().astype(int))]
         return Preview(
-            mean=(self._first + self._sums / n).reshape(cuts.shape),
+            mean=mean.reshape(cuts.shape),
             covariance=covariance.reshape(cuts.shape),
             cut_sizes=np.array([cut.size for cut in drawn], dtype=np.int64),
             cut_masks=np.array([cut.mask for cut in drawn]),
@@ -129,6 +132,8 @@ class SampleChecks:
         rows = self._picker.rows()
         changes = (rows[1:] != rows[:-1]).reshape(len(rows) - 1, math.prod(self._grid), -1).any(axis=-1)
         activity = changes.mean(axis=0)
+        if self._source._absent is not None:
+            activity = activity[~self._source._absent.reshape(len(activity), -1).all(axis=1)]
         return bool(np.mean(activity < 0.1 * np.quantile(activity, 0.9)) > 0.1)
 
     def notes(self) -> tuple[Note, ...]:

@@ -165,7 +165,9 @@ def compare(
     for index, (_, family) in enumerate(opened):
         curves.append(scanned(index, family))
         halving = _halving(family)
-        places = [i for i, cut in enumerate(family) if np.array_equal(cut.mask, halving[0].mask)]
+        halves_at = [cut.size for cut in family if np.array_equal(cut.mask, halving[0].mask)]
+        # A scan leaves out the cuts that part only missing sites.
+        places = [i for i, size in enumerate(curves[-1].sizes) if size in halves_at]
         curve, place = (curves[-1], places[0]) if places else (scanned(index, halving, "-half"), 0)
         limits = (math.nan if limit is None else limit[place] for limit in (curve.low, curve.high))
         halves.append((curve.nats[place], *limits, curve.reliable[place]))

@@ -17,9 +17,11 @@ from infocut.data import (
     Samples,
     Symmetries,
     as_numeric,
+    as_samples,
     fingerprint,
     in_units,
     long_axes,
+    map_batches,
     spell_shape,
 )
 from infocut.estimators import Gaussian
@@ -46,7 +48,8 @@ from infocut.scaling._auto import LEAST_FITTED_SAMPLES
 from infocut.scaling._checks import SampleChecks
 from infocut.scaling._curve import ScalingCurve
 from infocut.scaling._data import ScanData
-from infocut.scaling._inputs import choose_cuts, open_samples, with_units, without_wild_rows
+from infocut.scaling._gaps import WholeSamples
+from infocut.scaling._inputs import choose_cuts, open_samples, with_units
 from infocut.scaling._measure import Measured
 from infocut.scaling._scan import Scan
 
@@ -88,6 +91,9 @@ class Density(Shown):
     _fingerprint: str = ""
     # The powers of two by which each feature was divided, if any had an extreme unit.
     _exponents: Ints | None = None
+    # The features that never had a value, and the constant that the models saw there.
+    _absent: Bools | None = None
+    _filler: float = 0.0
 
     @property
     def models(self) -> tuple[ModelFit, ...]:
@@ -144,7 +150,11 @@ class Density(Shown):
 
         A value that is none of the levels makes a sample very unlikely.
         """
-        logs = np.concatenate([self._fit.score_samples(batch) for batch in self._samples(samples).batches()])
+        opened = self._samples(samples)
+        if self._absent is not None:
+            absent = self._absent.reshape(opened.shape)
+            opened = map_batches(opened, lambda batch: np.where(absent, self._filler, batch), opened.shape)
+        logs = np.concatenate([self._fit.score_samples(batch) for batch in as_samples(opened).batches()])
         has_levels = isinstance(self._fit, ModelChoice) and len(self._fit.levels)
         return logs if self._exponents is None or has_levels else logs - math.log(2) * self._exponents.sum()
 
@@ -157,6 +167,8 @@ class Density(Shown):
             draws = in_units(draws.astype(np.float64), -self._exponents)
         if np.dtype(self._dtype).kind == "f" or np.array_equal(draws, draws.astype(self._dtype)):
             draws = draws.astype(self._dtype)
+        if self._absent is not None:
+            draws[:, self._absent.reshape(self._sample_shape)] = np.nan
         return draws if (axis := self._settings["channel_axis"]) is None else np.moveaxis(draws, -1, axis)
 
     def save(self, path: PathLike) -> None:
@@ -205,7 +217,7 @@ class Density(Shown):
             if self._data is None:
                 raise InputError("A loaded density holds no data. Pass those that it was fitted to as samples=.")
             return self._data, True
-        samples = without_wild_rows(self._samples(given))
+        samples = WholeSamples.of(self._samples(given)).samples
         if len(samples) < LEAST_FITTED_SAMPLES and fingerprint(samples) != self._digest():
             raise InputError(f"An answer needs at least {LEAST_FITTED_SAMPLES} samples, and there are {len(samples)}.")
         checks = SampleChecks(samples, self.shape, is_periodic=bool(self._settings["periodic"]))
@@ -279,6 +291,7 @@ def fit_density(
         measured = scan.measure(None, 0, keeps_fit=True)
     assert measured.fit
     samples = scan.runner.data.samples
+    first = next(samples.batches())
     return Density(
         scan.runner.cuts.shape,
         scan.notes(),
@@ -287,9 +300,11 @@ def fit_density(
         measured.on_own_cuts,
         scan.recorded,
         samples.shape,
-        next(samples.batches()).dtype.str,
+        first.dtype.str,
         samples._symmetries,
         n_jobs,
         scan.runner.data,
         _exponents=scan.exponents if scan.exponents.any() else None,
+        _absent=samples._absent,
+        _filler=0.0 if samples._absent is None else float(first.flat[samples._absent.argmax()]),
     )

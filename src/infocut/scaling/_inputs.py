@@ -22,8 +22,6 @@ from infocut.data import (
     in_units,
     long_axes,
     map_batches,
-    subset,
-    wild_cells,
     with_channels_last,
 )
 from infocut.fields import Field
@@ -45,22 +43,11 @@ def open_samples(data: Any, channel_axis: int | None) -> Samples:
         raise InputError("data must be samples, not a sequence. Pass it to infocut.scan_sequence.")
     if isinstance(data, Field):
         raise InputError("data must be samples, not a field. Pass field.stream(70_000), for example.")
-    samples = as_samples(data)
+    samples = as_samples(data, allows_gaps=True)
     if channel_axis is not None:
         samples = with_channels_last(samples, channel_axis)
     require_few_features(math.prod(samples.shape), samples.source, MAX_FEATURES)
     return samples
-
-
-def without_wild_rows(samples: Samples) -> Samples:
-    """Pulling a wild value in would not do: where sites are closely tied, it would still be far from its neighbours."""
-    is_bounded = samples._is_text or samples._truth is not None or next(samples.batches()).itemsize == 1
-    if is_bounded or not (wild := wild_cells(samples)):
-        return samples
-    site = ", ".join(map(str, np.unravel_index(wild.features[0], samples.shape)))
-    kept = np.delete(np.arange(len(samples)), wild.rows)
-    note = wild.note(f"Site ({site})", f"{len(samples) - len(kept):,} of {len(samples):,} samples were left out.")
-    return replace(subset(samples, kept), notes=(*samples.notes, note))
 
 
 def with_units(samples: Samples, exponents: Ints) -> Samples:
@@ -73,6 +60,13 @@ def with_units(samples: Samples, exponents: Ints) -> Samples:
 
 
 def choose_cuts(cuts: Any, samples: Samples, sizes: Iterable[int] | None, periodic: Periodic) -> Cuts:
+    family = _on_whole_grid(cuts, samples, sizes, periodic)
+    if samples._absent is None:
+        return family
+    return families.within(family, np.asarray(~samples._absent.reshape(*family.shape, -1).all(axis=-1)))
+
+
+def _on_whole_grid(cuts: Any, samples: Samples, sizes: Iterable[int] | None, periodic: Periodic) -> Cuts:
     grid = samples.shape[:-1] if samples._has_channels else samples.shape
     periodic = [flag for flag, length in zip(as_periodic(periodic, grid), grid, strict=True) if length > 1] or False
     if isinstance(cuts, str):

@@ -36,7 +36,8 @@ from infocut.scaling._checks import SampleChecks
 from infocut.scaling._control import heed_control, shuffle_sites
 from infocut.scaling._curve import ScalingCurve
 from infocut.scaling._data import ScanData
-from infocut.scaling._inputs import choose_cuts, open_samples, with_units, without_wild_rows
+from infocut.scaling._gaps import WholeSamples
+from infocut.scaling._inputs import choose_cuts, open_samples, with_units
 from infocut.scaling._measure import Measured, ScanRunner
 from infocut.scaling._migration import migrate_fits
 
@@ -69,7 +70,7 @@ def scan(
     Parameters
     ----------
     data : array of shape (n_samples, *grid)
-        An array, memory map, list, data frame or CPU tensor on a 1-D, 2-D or 3-D grid; or the
+        An array, memory map, list, data frame or CPU tensor on a 1-D, 2-D or 3-D grid, with NaN in any gaps; or the
         samples that `infocut.io.read_samples` or a field's `stream` returns.
     cuts : str, Cuts or masks
         "squares", "rows", "columns", "prefixes", a family from `infocut.cuts`, or a list of masks.
@@ -172,7 +173,10 @@ class Scan:
         family = choose_cuts(cuts, samples, sizes, periodic)
         if any(isinstance(method, KSG) for method in self.methods):
             _require_searchable(samples)
-        samples = without_wild_rows(samples)
+        self._whole = WholeSamples.of(samples)
+        samples = self._whole.samples
+        if samples._absent is not None:
+            family = choose_cuts(cuts, samples, family.sizes.tolist(), periodic)
         group = None
         self._notes: list[Note] = []
         if symmetries:
@@ -223,7 +227,14 @@ class Scan:
         if estimator is not None:
             return (runner or self.runner).measure(estimator, slot)
         is_main = slot == 0 and runner is None
-        return measure_auto(runner or self.runner, slot, self._settings, judges_networks=is_main, keeps_fit=keeps_fit)
+        measured = measure_auto(
+            runner or self.runner, slot, self._settings, judges_networks=is_main, keeps_fit=keeps_fit
+        )
+        if runner or not measured.fit or self._whole.n_drawn is None:
+            return measured
+        logs = measured.fit.score_samples(next(self.runner.data.samples.batches())[:_ROWS_COMPARED])
+        notes = self._whole.misfit(logs, max(each.nats for each in measured.estimates))
+        return replace(measured, estimates=[each._noting(*notes) for each in measured.estimates])
 
     def control(self, estimator: Estimator | None) -> Sequence[Estimate]:
         """Its values once each site is shuffled on its own."""

@@ -23,7 +23,8 @@ def matlab_arrays(path: Path) -> dict[str, StoredArray]:
 
     with naming(str(path), Exception), path.open("rb") as stream:
         listing = [(key, shape, kind) for key, shape, kind in whosmat(stream) if not key.startswith("__")]
-        require_holdable(sum(math.prod(shape) for _, shape, _ in listing), str(path), "Save it with -v7.3.")
+        n_values = sum(math.prod(shape) for _, shape, kind in listing if kind != "sparse")
+        require_holdable(n_values, str(path), "Save it with -v7.3.")
         nested = [key for key, _, kind in listing if kind not in _NUMERIC_CLASSES]
         variables, arrays = _load(path, nested) if nested else {}, dict[str, StoredArray]()
         for key, shape, kind in listing:
@@ -62,9 +63,19 @@ def _members(path: Path, key: str, value: Any) -> Iterator[tuple[str, StoredArra
         yield key, held_array(name, np.char.rstrip(value) if value.dtype.kind == "U" else value)
     elif isinstance(value, np.ndarray) and all(map(_is_word, value.flat)):
         yield key, held_array(name, np.array([cell.item() for cell in value.flat]))
+    elif hasattr(value, "toarray"):
+        yield key, deferred_array(name, value.shape, value.dtype, partial(_dense, value, name), path)
     else:
-        cause = "is a cell, struct or sparse array. Save the samples as one full array of numbers."
+        cause = "is a cell, a struct or an object. Save the samples as one full array of numbers."
         yield key, refused_array(name, cause, np.shape(value))
+
+
+def _dense(matrix: Any, name: str) -> Array:
+    require_holdable(math.prod(matrix.shape), name, "It is sparse, and samples must be held in full.")
+    with naming(name):
+        matrix = matrix.tocsc()
+        matrix.check_format(full_check=True)
+    return matrix.toarray()
 
 
 def _is_word(cell: Any) -> bool:

@@ -30,7 +30,13 @@ def torch_arrays(path: Path) -> dict[str, StoredArray]:
     with naming(str(path), Exception), warnings.catch_warnings(action="ignore"):
         try:
             content = torch.load(os.fspath(path), map_location="cpu", weights_only=True, mmap=is_mapped)
-        except pickle.UnpicklingError:
+        except pickle.UnpicklingError as error:
+            # The operand that opens a frame, which came with protocol 4.
+            if "Unsupported operand 149" in str(error):
+                raise InputError(
+                    f"{path} was saved with pickle protocol 4 or 5, which PyTorch cannot load as weights only, and "
+                    "infocut never unpickles code. Save it again with torch.save's default protocol."
+                ) from None
             raise InputError(
                 f"{path} is damaged, or holds more than tensors, such as a model or a NumPy array, and infocut never "
                 "unpickles code. Save a tensor, or a dict of them."

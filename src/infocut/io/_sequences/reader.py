@@ -16,7 +16,7 @@ from infocut.io._sequences.fasta import fasta_pieces
 from infocut.io._sequences.telling import TEXT_FORMATS, layout_of, sequence_files
 from infocut.io._sequences.text import json_pieces, line_pieces, whole_pieces
 from infocut.io._streams import watched
-from infocut.io._table import read_table
+from infocut.io._table import read_numbers
 from infocut.io._text import open_text
 from infocut.runtime import InputError, Note, PathLike, first_few, warning
 
@@ -110,7 +110,7 @@ class _FileReader:
 
     def _column(self, path: Path, notes: list[Note]) -> Iterator[Piece]:
         options = {"encoding": self.encoding, **self.table_options}
-        table = read_table(path, **options, columns=None if self.field is None else [self.field])
+        table = read_numbers(path, {**options, "columns": None if self.field is None else [self.field]})
         if table.frame.width > 1:
             raise InputError(f"{path} has the columns {first_few(table.frame.columns)}. Name one with --field.")
         notes += table.notes

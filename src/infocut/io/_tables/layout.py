@@ -10,7 +10,7 @@ import polars as pl
 from infocut.io._tables.cells import Row
 from infocut.io._tables.rows import Judge, is_prose, is_title_of, n_filled
 from infocut.io._tables.table import unnamed
-from infocut.io._text import NUMBER
+from infocut.io._text import COMMENT_MARKS, NUMBER
 from infocut.runtime import InputError, Note, first_few, remark, warning
 
 # The largest sample that can be scanned, and some labels.
@@ -112,11 +112,11 @@ class _Layout:
     def _comments_above(self) -> tuple[int, list[str]]:
         """The rows up to the last opening comment that is wider than the table, and the names if it gives them.
 
-        Between spaces, the # before the names of `numpy.savetxt` is a cell of its own.
+        Between spaces, the mark before the names of `numpy.savetxt` or COMSOL is a cell of its own.
         """
-        comments = [cells for _, cells in takewhile(lambda row: row[1][0].startswith("#"), self.opening[:-1])]
+        comments = [cells for _, cells in takewhile(lambda row: row[1][0].startswith(COMMENT_MARKS), self.opening[:-1])]
         wide = [i for i, cells in enumerate(comments) if n_filled(cells) > self.width]
-        naming = [i for i in wide if comments[i][0] == "#" and len(comments[i]) == self.width + 1]
+        naming = [i for i in wide if comments[i][0] in COMMENT_MARKS and len(comments[i]) == self.width + 1]
         if naming and any(NUMBER.fullmatch(cell.strip()) for cell in self.opening[len(comments)][1]):
             return naming[-1] + 1, [cell.strip().rstrip(",") for cell in comments[naming[-1]][1:]]
         # A header that comes first is no comment, whatever follows it.
@@ -129,7 +129,7 @@ class _Layout:
     def _is_sparse(self, cells: list[str]) -> bool:
         n_used = self.n_used
         lacks_only_a_corner = len(cells) == n_used and not cells[0].strip() and n_filled(cells) == n_used - 1
-        is_comment = cells[0].startswith("#") and len(cells) < n_used
+        is_comment = cells[0].startswith(COMMENT_MARKS) and len(cells) < n_used
         return is_comment or (not lacks_only_a_corner and n_filled(cells) < min(n_used, max(2, 0.6 * n_used)))
 
     def _below_titles(self, first: int) -> int:
@@ -158,7 +158,7 @@ class _Layout:
         is_data = self.judge.is_data(below)
         # A first row that happens to count 1, 2, 3 looks like a header.
         is_header = is_data is False and not self.judge.has_only_values(below)
-        if is_header or (cells[0].startswith("#") and len(cells) < self.n_used):
+        if is_header or (cells[0].startswith(COMMENT_MARKS) and len(cells) < self.n_used):
             return False
         if self._has_width(cells):
             signs_of_names = n_filled(cells) > 1, not is_prose(cells)
@@ -194,7 +194,7 @@ class _Layout:
         for row in rows:
             cells = row[1]
             if (cells[0].strip() == header[0] and [cell.strip() for cell in cells] == header) or (
-                len(cells) != self.width and cells[0].startswith("#")
+                len(cells) != self.width and cells[0].startswith(COMMENT_MARKS)
             ):
                 n_skipped += 1
                 continue

@@ -16,7 +16,7 @@ def find_heading(wanted: str, names: Sequence[str], place: str) -> int:
     try:
         return find_column(wanted, names, place)
     except InputError:
-        return find_column(wanted, [names[0].removeprefix("#").lstrip(), *names[1:]] if names else [], place)
+        return find_column(wanted, [names[0].lstrip("#% "), *names[1:]] if names else [], place)
 
 
 def unnamed(column: "pl.Series") -> "pl.Series":

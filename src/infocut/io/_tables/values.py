@@ -25,6 +25,14 @@ _ORDERED_DATES = {"day-first": ("%d %m %y", "%d %m %Y"), "month-first": ("%m %d 
 _MOSTLY = 0.8
 
 
+class CellError(InputError):
+    """A cell that does not fit its column. The remedy depends on what the table is for."""
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(f"{cause} {remedy}".strip())
+        self.cause = cause
+
+
 def gap_spellings(further: Sequence[str]) -> list[str]:
     return [*_MISSING, *(spelling.strip().lower() for spelling in further)]
 
@@ -96,7 +104,7 @@ class TextColumn:
             is_either = self._fits["."] | self._fits[","]
             has_many = self._digits.filter(is_either).n_unique() > 10
             if is_required or (_is_mostly(is_either) and has_many):
-                raise self._stray(nearest, "number", "give --decimal, name it with --missing")
+                raise self._stray(nearest, "number", "--decimal", is_required)
             if has_many:
                 cause = f"It holds numbers, but also {self.text.filter(~is_either)[0][:40]!r}, so it is a category."
                 remedies = "If that is a gap, name it in missing=.", "If that is a gap, name it with --missing."
@@ -142,13 +150,15 @@ class TextColumn:
         if not whole:
             fits = min(readings, key=pl.Series.null_count).is_not_null().set(self.text.is_null(), None)
             if is_required or _is_mostly(fits):
-                raise self._stray(fits, "date", "give --date-order, name it with --missing")
+                raise self._stray(fits, "date", "--date-order", is_required)
             return None
         # No one writes the month first with dots.
         if len(whole) == 1 or whole[0].equals(whole[1]) or self.text.str.contains(r"^\d+\.\d+\.").all():
             return whole[0]
         at = int((whole[0] != whole[1]).arg_max() or 0)
-        raise InputError(f"{self.locate(at)}: {self.text[at]!r} may put the day or the month first. Give --date-order.")
+        raise CellError(
+            f"{self.locate(at)}: {self.text[at]!r} may put the day or the month first.", "Give --date-order."
+        )
 
     def as_categories(self) -> pl.Series:
         # Text pasted from elsewhere has no-break spaces, full-width letters or accents apart from their letters.
@@ -165,12 +175,11 @@ class TextColumn:
         chosen = counted.sort(["len", "label"], descending=True).unique("key", keep="first")
         return merged.replace(chosen["key"], chosen["label"])
 
-    def _stray(self, fits: pl.Series, kind: str, remedies: str) -> InputError:
+    def _stray(self, fits: pl.Series, kind: str, flag: str, is_required: bool) -> InputError:
         at = int((~fits).fill_null(False).arg_max() or 0)
-        return InputError(
-            f"{self.locate(at)}: {self.text[at][:40]!r} is not a {kind} like the others. Correct it, {remedies}, "
-            "or give --type NAME=category."
-        )
+        others = "or name it with --missing" if is_required else "name it with --missing, or give --type NAME=category"
+        cause = f"{self.locate(at)}: {self.text[at][:40]!r} is not a {kind} like the others."
+        return CellError(cause, f"Correct it, give {flag}, {others}.")
 
 
 def _is_season(text: str) -> bool:

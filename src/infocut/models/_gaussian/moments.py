@@ -73,7 +73,8 @@ def measure_moments(samples: Samples) -> Moments:
         mean, scatter = sums.mean_and_scatter()
     if not np.isfinite(scatter.diagonal()).all():
         raise InputError(f"The values of {samples.source} are too large to square. Scale them down.")
-    return Moments(samples.n_samples, mean, scatter, picker.rows())
+    n_samples = min(len(samples), max(round(samples._worth * len(samples)), len(mean) + 2))
+    return Moments(n_samples, mean, scatter * (n_samples / len(samples)), picker.rows())
 
 
 def _choose_sums(first: Array) -> _Sums:

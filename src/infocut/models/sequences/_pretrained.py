@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from infocut.data import Array
-from infocut.runtime import InputError, find_device, require_extra
+from infocut.runtime import InputError, find_device, require_extra, within_device_memory
 
 # 128 MB in float32, whatever the vocabulary. A CPU is fastest on batches that stay in its cache.
 _MOST_LOGITS, _CPU_BATCH_TOKENS, _MOST_BATCH_TOKENS = 2**25, 2**9, 2**13
@@ -35,9 +35,11 @@ class PretrainedModel:
         self.name, self._device = name, find_device(device)
         self._place = str(folder) if (folder := Path(name).expanduser()).is_dir() else name
         self._config = self._load("AutoConfig")
-        if self._config.is_encoder_decoder:
-            raise InputError(f"{name} is an encoder and a decoder, not a causal language model. Try one such as GPT-2.")
         text_config = self._config.get_text_config()
+        if self._config.is_encoder_decoder or not _may_be_causal(self._config):
+            raise InputError(
+                f"{name} is a {self._config.model_type} model, and not a causal language model. Try one such as GPT-2."
+            )
         self.n_labels = int(text_config.vocab_size)
         limits = (getattr(text_config, each, None) for each in _CONTEXT_NAMES)
         self.context = next((limit for limit in limits if isinstance(limit, int) and limit > 0), math.inf)
@@ -59,7 +61,7 @@ class PretrainedModel:
         opening = torch.tensor(self._opening, dtype=torch.int64).expand(len(windows), -1)
         tokens = torch.cat([opening, torch.as_tensor(windows.astype(np.int64))], dim=1).to(self._device)
         start, logs = first + opening.shape[1], []
-        with torch.inference_mode(), torch.autocast(self._device.type, enabled=False):
+        with within_device_memory(), torch.inference_mode(), torch.autocast(self._device.type, enabled=False):
             if start == 0:
                 logs.append(torch.full_like(tokens[:, :1], -math.log(self.n_labels), dtype=torch.float32))
             n_positions = max(_MOST_LOGITS // self.n_labels, 1)
@@ -114,7 +116,8 @@ class PretrainedModel:
         )
         if missing := sorted(report["missing_keys"]):
             raise InputError(f"{self.name} is no whole causal language model: it lacks weights such as {missing[0]}.")
-        network = network.to(self._device).eval()
+        with within_device_memory():
+            network = network.to(self._device).eval()
         # A masked model such as BERT loads without complaint, and would see the token that it is asked for.
         probes = torch.tensor([[5, 6, 7, 8], [5, 6, 9, 10]], device=self._device) % self.n_labels
         logits = self._logits(network, probes, 0)[:, :2]
@@ -137,6 +140,15 @@ class PretrainedModel:
                     f"The model {self.name!r} cannot be loaded ({reason}). Name auto, counts, recurrent, a causal "
                     "language model on Hugging Face, or a folder that holds one."
                 ) from None
+
+
+def _may_be_causal(config: Any) -> bool:
+    """A masked model such as RoBERTa has a causal form too, which its settings must ask for."""
+    from transformers.models.auto import modeling_auto as kinds
+
+    is_masked = config.model_type in kinds.MODEL_FOR_MASKED_LM_MAPPING_NAMES
+    is_decoder = getattr(config, "is_decoder", False) or getattr(config, "causal", False)
+    return config.model_type in kinds.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES and (is_decoder or not is_masked)
 
 
 @contextmanager

@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from infocut.data import Array, Columns, Floats, Ints, distinct_rows
+from infocut.data import Array, Columns, Floats, Ints
 from infocut.networks._cells import as_numbers, cells_of
 from infocut.networks._encoding import Encoding
+from infocut.numerics.gaussian_gaps import completed, fit_with_gaps
 from infocut.runtime import Record
 
 # These bound the time, and the size of the file.
-_MOST_TERMS, _MOST_ROWS, _MOST_ROWS_WITH_GAPS, _N_EM_STEPS = 256, 50_000, 2000, 15
+_MOST_TERMS, _MOST_ROWS, _MOST_ROWS_WITH_GAPS = 256, 50_000, 5000
 _N_JUDGED_ROWS, _HIDDEN_SHARE = 1000, 0.2
 # How far a weight is expected to lie from that of all columns together, and that one from a half.
 _WEIGHT_SPREAD = 0.3
@@ -82,7 +83,7 @@ class LinearFill(Record):
         return corrected
 
     def _expected(self, terms: Floats) -> Floats:
-        return _completed(terms, self.mean, self.precision)[0]
+        return completed(terms, self.mean, self.precision)[0]
 
 
 def _range(encoding: Encoding, j: int) -> tuple[float, float]:
@@ -107,30 +108,8 @@ def _terms(encoding: Encoding, features: Ints, columns: Columns, codes: Array, r
 
 
 def _gaussian(terms: Floats) -> dict[str, Any]:
-    """By EM (Dempster, Laird and Rubin, 1977). A little of independent terms keeps it from being singular."""
-    has_gap = np.isnan(terms).any(axis=1)
-    terms = terms[: np.count_nonzero(has_gap.cumsum() <= _MOST_ROWS_WITH_GAPS)]
-    known, (n_rows, n_terms) = np.ma.masked_invalid(terms), terms.shape
-    mean, variances = known.mean(axis=0).filled(0), known.var(axis=0).filled(0) + 1e-12
-    precision, prior = np.diag(1 / variances), max(1, n_terms**2 / n_rows) * np.diag(variances) / 2
-    for _ in range(_N_EM_STEPS if has_gap.any() else 1):
-        filled, unexplained = _completed(terms, mean, precision)
-        mean = filled.mean(axis=0)
-        precision = n_rows * np.linalg.inv((filled - mean).T @ (filled - mean) + unexplained + prior)
-    return {"mean": mean, "precision": precision}
-
-
-def _completed(terms: Floats, mean: Floats, precision: Floats) -> tuple[Floats, Floats]:
-    """The gaps' conditional means, and the sum of their conditional covariances."""
-    gaps, unexplained = np.isnan(terms), np.zeros_like(precision)
-    offsets = np.where(gaps, 0, terms - mean)
-    firsts, patterns = distinct_rows(gaps)
-    groups = np.split(np.argsort(patterns), np.bincount(patterns).cumsum()[:-1])
-    for own, rows in zip(map(np.flatnonzero, gaps[firsts]), groups, strict=True):
-        covariance = np.linalg.inv(precision[own[:, None], own])
-        offsets[rows[:, None], own] = -offsets[rows] @ precision[:, own] @ covariance
-        unexplained[own[:, None], own] += len(rows) * covariance
-    return mean + offsets, unexplained
+    n_rows = np.count_nonzero(np.isnan(terms).any(axis=1).cumsum() <= _MOST_ROWS_WITH_GAPS)
+    return dict(zip(("mean", "precision"), fit_with_gaps(terms[:n_rows]), strict=True))
 
 
 def _weights(steps: Floats, products: Floats, misses: Floats, counts: Floats) -> Floats:
