@@ -65,6 +65,8 @@ def map_on_cluster(
 
     def run(task: bytes) -> Any:
         """The scheduler unpacks this and the tasks, and need not have infocut: so it is local, and they are bytes."""
+        import infocut  # noqa: F401 - A worker that joined late, and lacks it, fails here.
+
         return get_worker().plugins[name].run(task)  # type: ignore[attr-defined]
 
     try:
@@ -81,7 +83,7 @@ def map_on_cluster(
         raise InputError("One task ended several workers in turn. They probably need more memory.") from None
     except Exception as error:
         # Dask wraps an error that it meets while unpacking.
-        if lacking := re.search(r"ModuleNotFoundError.*No module named '(\w+)", repr(error)):
+        if lacking := re.search(r"No module named '(\w+)", str(error)):
             raise InputError(
                 f"A Dask worker lacks {lacking[1]}. Install the same infocut, with its extras, on each."
             ) from None

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from infocut.data import Bools, Floats, Ints, spell_shape
 from infocut.fitting import ModelFit
-from infocut.runtime import Note, Record, Result, new_axes
+from infocut.runtime import Note, Record, Result, ShownTable, new_axes
 from infocut.scaling._bonds import BOND_CAVEAT, BondBound
 from infocut.scaling._checks import Preview
 from infocut.scaling._law import Law
@@ -143,6 +143,14 @@ class ScalingCurve(Result):
     @property
     def bits(self) -> Floats:
         return self.nats / math.log(2)
+
+    def _heading(self) -> str:
+        return f"{super()._heading()}. Law: {self.law.name}"
+
+    def _shown_table(self) -> ShownTable:
+        columns = {"size": self.sizes, "nats": self.nats, "low": self.low, "high": self.high, "reliable": self.reliable}
+        frame = as_frame(columns)
+        return frame.columns, frame.iter_rows()
 
     def __repr__(self) -> str:
         peak = int(self.nats.argmax())
