@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from infocut.data import Bools, Floats, Ints, spell_shape
 from infocut.fitting import ModelFit
-from infocut.runtime import Note, Record, Result, ShownTable, new_axes
+from infocut.runtime import Note, Record, Result, ShownTable, as_frame, new_axes
 from infocut.scaling._bonds import BOND_CAVEAT, BondBound
 from infocut.scaling._checks import Preview
 from infocut.scaling._law import Law
