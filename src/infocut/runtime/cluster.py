@@ -65,7 +65,7 @@ def map_on_cluster(
 
     def run(task: bytes) -> Any:
         """The scheduler unpacks this and the tasks, and need not have infocut: so it is local, and they are bytes."""
-        import infocut  # noqa: F401 - A worker that joined late, and lacks it, fails here.
+        import infocut.runtime.worker_plugin  # noqa: F401 - A worker that joined late, and lacks it, fails here.
 
         return get_worker().plugins[name].run(task)  # type: ignore[attr-defined]
 
