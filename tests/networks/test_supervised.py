@@ -18,7 +18,7 @@ from infocut.networks import MPSClassifier, MPSRegressor
 from infocut.networks._files import split_weights
 from infocut.networks._supervised.network import Contraction, TensorLayout
 from infocut.networks._supervised.sites import shifted
-from infocut.networks._supervised.tasks import Classification, Regression
+from infocut.networks._supervised.tasks import ClassificationTask, RegressionTask
 from infocut.runtime import has_kind
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -68,7 +68,7 @@ def dense_outputs(wiring, weights, inputs):
 @pytest.mark.parametrize("classifies", [True, False])
 def test_outputs_and_gradient_match_a_dense_contraction(shape, classifies, generator):
     rows = np.arange(6)
-    task = Classification(rows % 3, 3) if classifies else Regression(generator.normal(size=6), 1.0)
+    task = ClassificationTask(rows % 3, 3) if classifies else RegressionTask(generator.normal(size=6), 1.0)
     wiring = TensorLayout.of(TREES[shape], LEVELS, 3, task.n_outputs, classifies)
     weights, inputs = generator.normal(0, 0.5, wiring.n_parameters), generator.normal(size=((LEVELS - 1).sum(), 6))
     single, gradient = weights.astype(np.float32), np.zeros(len(weights), np.float32)

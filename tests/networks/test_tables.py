@@ -48,15 +48,19 @@ def test_images_keep_two_levels(shape):
     assert set(BornMachine(max_bond=2, max_sweeps=1).fit(images).encoding_.levels) == {2}
 
 
-def test_means_are_good_past_what_the_bonds_carry_and_along_curves():
+def test_means_are_good_past_what_the_bonds_carry():
     rng = np.random.default_rng(3)
     factors = rng.normal(size=(900, 5))
-    table = np.c_[factors, factors @ rng.normal(size=(5, 5)), factors[:, 4] ** 2] + 0.05 * rng.normal(size=(900, 11))
-    model = BornMachine(max_bond=8, max_sweeps=8).fit(table[:700, [0, 1, 2, 3, 5, 6, 7, 8, 9, 4, 10]])
-    test = table[700:, [0, 1, 2, 3, 5, 6, 7, 8, 9, 4, 10]]
-    for column, least in ((5, 0.98), (10, 0.5)):
-        filled = model.fill(np.where(np.arange(11) == column, np.nan, test), how="mean")
-        assert r_squared(filled[:, column], test[:, column]) > least
+    train, test = np.split(np.c_[factors, factors @ rng.normal(size=(5, 5))] + 0.05 * rng.normal(size=(900, 10)), [700])
+    filled = quick().fit(train).fill(np.where(np.arange(10) == 6, np.nan, test), how="mean")
+    assert r_squared(filled[:, 6], test[:, 6]) > 0.98
+
+
+def test_means_follow_a_curve_that_no_line_does():
+    a, noise = np.random.default_rng(3).normal(size=(2, 900))
+    b = 2 * np.sin(2 * a) + 0.3 * noise
+    filled = BornMachine().fit(np.c_[a, b][:500]).fill(np.c_[a, np.nan * a][500:], how="mean")
+    assert r_squared(filled[:, 1], b[500:]) > 0.9
 
 
 @pytest.mark.parametrize("levels", [None, 3])

@@ -37,7 +37,7 @@ def netcdf_arrays(path: Path) -> dict[str, StoredArray]:
                 name,
                 variable.shape,
                 dtype,
-                _Variable(path, key, variable.shape).open,
+                _OpenedVariable(path, key, variable.shape).open,
                 "mostly first",
                 tuple(chunks) if isinstance(chunks, list) else (),
                 file=path,
@@ -70,7 +70,7 @@ def _open_file(path: Path) -> Iterator[Any]:
 
 
 @dataclass
-class _Variable:
+class _OpenedVariable:
     path: Path
     key: str
     shape: tuple[int, ...]
