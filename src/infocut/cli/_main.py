@@ -20,6 +20,8 @@ import infocut
 _COMMANDS = {
     "scan": ("_scan", "Measure how MI grows across cuts of the data, and name its law."),
     "compare": ("_compare", "Scan several data sets, and set their curves side by side."),
+    "regions": ("_regions", "Measure the MI between two regions of a grid, given a third."),
+    "shells": ("_regions", "Measure how far a region's MI reaches, and its Markov length."),
     "mi": ("_mi", "Measure the MI between two columns of a table."),
     "rank": ("_rank", "Rank a table's columns by their MI with a target."),
     "select": ("_select", "Choose a few columns that together say much about a target."),

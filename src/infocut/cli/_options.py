@@ -12,7 +12,10 @@ from infocut.io import files_read
 from infocut.runtime import MAX_FEATURES, MAX_PAIRED_FEATURES, STANDARD_OUTPUT, InputError, require_creatable
 
 # Every argument and option that names something to read.
-_INPUT_OPTIONS = ("data", "path", "model", "results", "family", "density", "structure", "models", "mnist", "cifar10")
+_INPUT_OPTIONS = (
+    *("data", "path", "model", "results", "family", "density", "structure", "models"),
+    *("a", "b", "given", "mnist", "cifar10"),
+)
 
 
 class _OutputFile(click.Path):

@@ -25,7 +25,7 @@ def report(results: tuple[str, ...], output: Path | None, figure: Path | None, c
         if not isinstance(result, Reportable if output else Result):
             raise InputError(f"{path} holds a saved {type(result).__name__}, which has no report.")
     if (figure or csv) and (len(loaded) > 1 or not hasattr(loaded[0], "to_frame")):
-        raise InputError("--figure and --csv take one saved scan or comparison.")
+        raise InputError("--figure and --csv take one saved scan, comparison or set of shells.")
     writers = {**writers_of(loaded[0]), "report": lambda path: write_report(loaded, path)}
     write_each(writers, {"report": output, "figure": figure, "csv": csv}, lambda: _show_all(loaded, as_json))
 

@@ -24,7 +24,16 @@ from infocut.cli._sequences import flags_given, is_sequence_scan, open_samples, 
 from infocut.data import SYMMETRIES
 from infocut.estimators import BY_NAME, Gaussian, capabilities_of, find_estimator
 from infocut.io import Samples, load, read_samples
-from infocut.runtime import MAX_EPOCHS, MAX_FEATURES, MAX_PAIRED_FEATURES, MAX_REPEATS, InputError, on_cluster, remark
+from infocut.runtime import (
+    MAX_EPOCHS,
+    MAX_FEATURES,
+    MAX_PAIRED_FEATURES,
+    MAX_REPEATS,
+    InputError,
+    Note,
+    on_cluster,
+    remark,
+)
 from infocut.scaling import CUT_FAMILIES, EFFORTS, checked_lengths
 
 # The flag that sets each field of an estimator.
@@ -43,13 +52,7 @@ def _choice(*names: str) -> "click.Choice[str]":
     return click.Choice(names, case_sensitive=False)
 
 
-scan_options = together(
-    click.option(
-        "--estimator",
-        "estimators",
-        multiple=True,
-        help=f"auto (default), {', '.join(BY_NAME)}. Name several, with commas or more flags, to overlay them.",
-    ),
+fit_options = together(
     click.option(
         "--effort", type=_choice(*EFFORTS), default="standard", help="The work that auto spends on its models."
     ),
@@ -60,33 +63,46 @@ scan_options = together(
         help="Those that auto may choose among, such as hidden-tree. For sequences: auto (default), counts, recurrent, "
         "or a language model's name or folder, repeated to overlay them.",
     ),
-    click.option("--control", is_flag=True, help="Also scan with each site shuffled on its own, which must read 0."),
-    click.option(
-        "--cuts", "family", default="auto", help="squares, rows, columns, prefixes, or an .npy file of masks."
-    ),
-    click.option("--sizes", callback=parse_sizes, help="Such as 1:26 (both ends count), 2:26:4 or 1,5,10."),
     click.option("--periodic", is_flag=True, help="The grid wraps around."),
     click.option("--periodic-axis", type=click.IntRange(1, 3), multiple=True, help="Only this axis does, from 1."),
     click.option(
         "--symmetries", multiple=True, help=f"Those of the distribution, with commas: {', '.join(SYMMETRIES)}."
     ),
+    click.option("--device", help="Where networks are trained: cpu (default), or a PyTorch device such as cuda."),
+    _tables.seed_option,
+    _tables.jobs_option,
+    checkpoint_option,
+    scheduler_option,
+)
+density_options = together(
+    click.option("--save-density", type=OUTPUT_FILE, help="Keep the fitted density as .npz. It holds no row of DATA."),
+    click.option("--density", metavar="FILE", help="Ask a saved density about DATA, in place of a new fit."),
+)
+scan_options = together(
+    click.option(
+        "--estimator",
+        "estimators",
+        multiple=True,
+        help=f"auto (default), {', '.join(BY_NAME)}. Name several, with commas or more flags, to overlay them.",
+    ),
+    click.option("--control", is_flag=True, help="Also scan with each site shuffled on its own, which must read 0."),
+    click.option(
+        "--cuts", "family", default="auto", help="squares, rows, columns, prefixes, or an .npy file of masks."
+    ),
+    click.option("--sizes", callback=parse_sizes, help="Such as 1:26 (both ends count), 2:26:4 or 1,5,10."),
+    fit_options,
     data_options,
     click.option("--copula", is_flag=True, default=None, help="Gaussian: use the normal scores of ranks."),
     click.option("--no-bias-correction", "uncorrected", is_flag=True, help="Gaussian: eq. 34 as the paper has it."),
     click.option("--recipe", type=_choice("tuned", "paper"), help="Classifier: ours (default), or the authors'."),
     click.option("--readout", type=_choice("dv", "direct"), help="Classifier: eq. 30 (default), or eq. 29."),
     click.option("--epochs", "n_epochs", type=click.IntRange(1, MAX_EPOCHS), help="Chain: passes over the samples."),
-    click.option("--device", help="Where networks are trained: cpu (default), or a PyTorch device such as cuda."),
     click.option(
         "--repeats",
         type=click.IntRange(1, MAX_REPEATS),
         default=1,
         help="Fits of each cut, for an estimator that is random.",
     ),
-    _tables.seed_option,
-    _tables.jobs_option,
-    checkpoint_option,
-    scheduler_option,
     report_option,
     figure_option,
     csv_option,
@@ -95,8 +111,7 @@ scan_options = together(
 
 
 @click.command(cls=GroupedCommand, epilog=FIELDS_HELP)
-@click.option("--save-density", type=OUTPUT_FILE, help="Keep the fitted density as .npz. It holds no row of DATA.")
-@click.option("--density", metavar="FILE", help="Ask a saved density about DATA, in place of a new fit.")
+@density_options
 @scan_options
 @sequence_options
 def scan(data: tuple[str, ...], family: str, **options: Any) -> None:
@@ -132,13 +147,21 @@ def _by_density(
 ) -> tuple[scaling.Density, scaling.ScalingCurve]:
     if [settings.pop(name) for name in ("estimator", "control", "n_repeats")] != [["auto"], False, 1]:
         raise InputError("A density is one fit of the default scan. Leave out --estimator, --control and --repeats.")
-    density = load(options["density"]) if options["density"] else scaling.fit_density(samples, **settings)
-    if not isinstance(density, scaling.Density):
-        raise InputError(f"{options['density']} is not a density. Make one with --save-density.")
+    density = load_density(options["density"]) if options["density"] else scaling.fit_density(samples, **settings)
     curve = density.curve(settings["cuts"], sizes=settings["sizes"], samples=samples if options["density"] else None)
+    return density, replace(curve, notes=(*curve.notes, *unused_fit_flags(options)))
+
+
+def load_density(path: str) -> scaling.Density:
+    if not isinstance(density := load(path), scaling.Density):
+        raise InputError(f"{path} is not a density. Make one with --save-density.")
+    return density
+
+
+def unused_fit_flags(options: dict[str, Any]) -> list[Note]:
     unused = [flag for name, flag in flags_given().items() if options["density"] and name in _FIT_OPTIONS]
-    note = remark("unused-flags", f"A saved density keeps the settings of its fit, so {', '.join(unused)} did nothing.")
-    return density, replace(curve, notes=(*curve.notes, note)) if unused else curve
+    cause = f"A saved density keeps the settings of its fit, so {', '.join(unused)} did nothing."
+    return [remark("unused-flags", cause)] if unused else []
 
 
 def require_scannable(data: tuple[str, ...], options: dict[str, Any]) -> None:
@@ -150,20 +173,28 @@ def require_scannable(data: tuple[str, ...], options: dict[str, Any]) -> None:
 
 def scan_settings(samples: Samples, family: str, options: dict[str, Any]) -> dict[str, Any]:
     """The arguments of `infocut.scan` that the flags stand for."""
-    n_axes, axes = len(samples.shape) - samples._has_channels, options["periodic_axis"]
-    if max(axes, default=0) > n_axes:
-        raise InputError(f"--periodic-axis {max(axes)} does not fit: the grid has {n_axes} axes.")
     estimators = _configure_estimators(options)
-    return {
+    return fit_settings(samples, options) | {
         "cuts": _open_cuts(family),
         "estimator": estimators,
         "device": options["device"] if options["device"] and "auto" in estimators else "cpu",
+        "n_repeats": options["repeats"],
+        **{name: options[name] for name in ("sizes", "control")},
+    }
+
+
+def fit_settings(samples: Samples, options: dict[str, Any]) -> dict[str, Any]:
+    """The arguments of `infocut.fit_density` that `fit_options` stand for."""
+    n_axes, axes = len(samples.shape) - samples._has_channels, options["periodic_axis"]
+    if max(axes, default=0) > n_axes:
+        raise InputError(f"--periodic-axis {max(axes)} does not fit: the grid has {n_axes} axes.")
+    return {
+        "device": options["device"] or "cpu",
         "periodic": [axis + 1 in axes for axis in range(n_axes)] if axes else options["periodic"],
         "models": [name for name in options["models"] if name.lower() != "auto"] or None,
-        "n_repeats": options["repeats"],
         "rng": options["seed"],
         "n_jobs": options["jobs"],
-        **{name: options[name] for name in ("sizes", "effort", "control", "checkpoint", "symmetries")},
+        **{name: options[name] for name in ("effort", "checkpoint", "symmetries")},
     }
 
 

@@ -17,7 +17,7 @@ from infocut.fitting._candidates import CANDIDATES
 from infocut.fitting._misfit import Misfit, total_nats
 from infocut.fitting._question import Question
 from infocut.fitting._reading import Reading, notes_on_samples, read
-from infocut.fitting._trial import FitSettings, Fitter, Trial
+from infocut.fitting._trial import FitSettings, Fitter, Trial, ranked
 from infocut.runtime import Z_95, Estimate, InputError, Note, Record, failure, remark, warning
 
 # A rival's reading counts less by e for each this share of the largest MI by which its NLL trails.
@@ -48,6 +48,9 @@ _MISFIT_NOTE = failure(
     "The best model fails its test against the data: it may miss half as much MI again as it reads, or more.",
     'More samples, more models or effort="thorough" may find it.',
     "More samples, more models or --effort thorough may find it.",
+)
+_HIDDEN_NOTE = failure(
+    "hidden", "There are fewer samples than features, and more MI could hide than was found.", "Use more samples."
 )
 _APART_NOTE = warning(
     "apart",
@@ -108,6 +111,8 @@ class ModelChoice:
     levels: Floats
     is_text: bool
     notes: tuple[Note, ...]
+    # The other models that have exact marginals, and so cost little to ask.
+    rivals: tuple[Trial, ...] = ()
 
     @classmethod
     def of(
@@ -135,6 +140,7 @@ class ModelChoice:
             fitter.data.scale.levels,
             fitter.data.is_text,
             tuple(notes),
+            tuple(own for own in standings[1:] if own.model and _is_exact(own)),
         )
 
     @property
@@ -166,12 +172,25 @@ class ModelChoice:
                 readings = read(model, question, fitter.split(best.name, best.effort), scored)
         total = total_nats(best)
         pulls = np.outer(self.pulls.sum(axis=1) / total, [abs(each.estimate.nats) for each in readings])
+        if others is None and self.rivals and not question.asked.all():
+            return self._by_the_fittest(question, replace(best, readings=readings), fitter)
         if others is None:
             return self._with_limits(question, readings, pulls)
         # With no training rows among them, they read as low as the held-out ones did.
         lower = 2 * Z_95 * sum(each.noise_stderr for each in best.readings) / total
         note = _UNLIKE_NOTE if self._are_unlike(model, head(others, _CHECKED_ROWS).to_array()) else _OTHERS_NOTE
         return [each._noting(note) for each in self._with_limits(question, readings, pulls, lower)]
+
+    def _by_the_fittest(self, question: Question, best: Trial, fitter: Fitter) -> list[Estimate]:
+        """The model that best predicts the asked features of held-out rows, given the rest of the question, answers."""
+        with threadpool_limits(1):
+            asked = [
+                replace(own, readings=read(own.model, question, fitter.split(own.name, own.effort)))
+                for own in self.rivals
+            ]
+        standings = ranked([best, *asked])
+        pulls = np.array([_pull(own, standings[0]) for own in standings])
+        return replace(self, best=standings[0])._with_limits(question, standings[0].readings, pulls)
 
     def score_samples(self, rows: Array) -> Floats:
         """Models take a value for its nearest level, so one that is no level costs extra."""
@@ -205,8 +224,6 @@ class ModelChoice:
         notes = [*self.notes, *notes_on_samples(readings[0].estimate.n_samples, len(question.asked))]
         notes += [] if question.asked.all() else [_APART_NOTE]
         n_sites = np.minimum(question.inner.sum(axis=1), question.outer.sum(axis=1))
-        # An old checkpoint's model may be no candidate now.
-        is_network = self.best.name in CANDIDATES and not CANDIDATES[self.best.name].is_exact
         estimates = []
         for reading, pull, n_own in zip(readings, pulls.T, n_sites.tolist(), strict=True):
             estimate = reading.estimate
@@ -216,9 +233,9 @@ class ModelChoice:
             # The misfit is a bias, beside the sampling error. The rest of the noise is largely the same overfitting.
             below, above = (max(noise, Z_95 * reading.sampling_stderr + own) for own in self.misfit.errors(nats))
             low = nats - math.hypot(below, pull.min())
-            lost = Z_95 * reading.binning_stderr, self.misfit.hidden(reading, n_own)
-            high = nats + math.hypot(above, pull.max(), missed + lower * nats, *lost)
-            overfit = _overfit(estimate) if is_network else 0
+            hidden = self.misfit.hidden(reading, n_own)
+            high = nats + math.hypot(above, pull.max(), missed + lower * nats, Z_95 * reading.binning_stderr, hidden)
+            overfit = 0 if _is_exact(self.best) else _overfit(estimate)
             low, nats = low - overfit, nats - overfit
             if len(self.levels) and self.best.is_comparable:
                 entropy = min(reading.entropy, n_own * math.log(len(self.levels))) * (1 + 1e-9)
@@ -226,6 +243,7 @@ class ModelChoice:
             own = [note for note in estimate.notes if note.kind not in ("model-bound", "gap", "optimism")]
             own += [_REACH_NOTE] * (self.is_text and missed > _NOTABLE_SHARE * nats + noise)
             own += [_MISFIT_NOTE] * bool(max(missed, pull.max()) > _GRAVE_SHARE * abs(nats) + 2 * noise + _LEAST_NATS)
+            own += [_HIDDEN_NOTE] * (estimate.n_samples < len(question.asked) and hidden > nats)
             limited = replace(
                 estimate,
                 nats=nats,
@@ -236,6 +254,11 @@ class ModelChoice:
             )
             estimates.append(limited._noting(*own, *notes))
         return estimates
+
+
+def _is_exact(trial: Trial) -> bool:
+    """An old checkpoint's model may be no candidate now, and its readings stand as they are."""
+    return trial.name not in CANDIDATES or CANDIDATES[trial.name].is_exact
 
 
 def _overfit(estimate: Estimate) -> float:

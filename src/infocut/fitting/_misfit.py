@@ -61,7 +61,9 @@ class Misfit:
         before = rounds[-2:][0]
         if (gain := before.nll - best.nll) > 0:
             # The readings would rise with the likelihood until no excess is left. Cox's test shows only part of it.
-            n_rises = max(excess / gain, CANDIDATES[best.name].is_exact)
+            # A quick fit's two orders stop short alike, and show next to none.
+            least = 1 if CANDIDATES[best.name].is_exact else _MOST_RISES * (best.effort < 1)
+            n_rises = max(excess / gain, least)
             missed = max(missed, (best.nats - before.nats).sum() * min(n_rises, _MOST_RISES))
         unseen = UNSEEN_NATS / best.readings[0].estimate.n_samples
         lead = min((each.nll - best.nll for each in rivals if not each.has_failed), default=math.inf)

@@ -12,7 +12,7 @@ def load(path: PathLike) -> Any:
     # Reading a table must not wait for every job to be imported.
     from infocut.measures import IndependenceTest, LagSearch, TransferEntropy
     from infocut.networks import Design, SupervisedTraining, Training, load_network
-    from infocut.scaling import Comparison, ScalingCurve, load_density
+    from infocut.scaling import Comparison, ScalingCurve, Shells, load_density
     from infocut.selection import LagGraph, MIMatrix, Ranking, Selection
     from infocut.study.results import Reproduction
 
@@ -24,5 +24,5 @@ def load(path: PathLike) -> Any:
         return load_density(path) if b"objects.npy" in start else load_network(path)
     of_networks = (Design, Training, SupervisedTraining)
     of_pairs = (Estimate, IndependenceTest, TransferEntropy, LagSearch)
-    of_scans = (ScalingCurve, Comparison, Reproduction)
+    of_scans = (ScalingCurve, Comparison, Shells, Reproduction)
     return load_result(path, (*of_pairs, LagGraph, MIMatrix, Ranking, Selection, *of_scans, *of_networks))

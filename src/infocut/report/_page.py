@@ -7,13 +7,13 @@ from infocut.measures import IndependenceTest, LagSearch, TransferEntropy
 from infocut.networks import Design, SupervisedTraining, Training
 from infocut.report import _comparisons, _features, _measures, _networks, _sequences, _study, _words
 from infocut.runtime import Estimate, InputError, PathLike, whole_file, without_controls, write_whole
-from infocut.scaling import Comparison, ScalingCurve, spell_sizes
+from infocut.scaling import Comparison, ScalingCurve, Shells, spell_sizes
 from infocut.selection import LagGraph, Ranking, Selection
 from infocut.study.results import Reproduction
 
 _Measure = Estimate | IndependenceTest | TransferEntropy | LagSearch
 _Network = Design | Training | SupervisedTraining
-Reportable = ScalingCurve | Comparison | LagGraph | Ranking | Selection | Reproduction | _Network | _Measure
+Reportable = ScalingCurve | Comparison | Shells | LagGraph | Ranking | Selection | Reproduction | _Network | _Measure
 _TEMPLATES = {
     Estimate: "estimate.html",
     IndependenceTest: "estimate.html",
@@ -22,6 +22,7 @@ _TEMPLATES = {
     LagGraph: "graph.html",
     ScalingCurve: "scan.html",
     Comparison: "comparison.html",
+    Shells: "shells.html",
     Ranking: "features.html",
     Selection: "features.html",
     Design: "network.html",
@@ -62,12 +63,12 @@ def figure_format(path: PathLike) -> str:
     return kind
 
 
-def write_figure(result: ScalingCurve | Comparison, path: PathLike) -> None:
-    """Write the main figure of a scan or a comparison as PDF, SVG or PNG, by the name's ending."""
+def write_figure(result: ScalingCurve | Comparison | Shells, path: PathLike) -> None:
+    """Write the main figure of a scan, a comparison or shells as PDF, SVG or PNG, by the name's ending."""
     from infocut.report.figures import main_figure, rendered
 
-    if not isinstance(result, ScalingCurve | Comparison):
-        raise InputError("Only a scan or a comparison has a figure of its own.")
+    if not isinstance(result, ScalingCurve | Comparison | Shells):
+        raise InputError("Only a scan, a comparison and shells have a figure of their own.")
     kind = figure_format(path)
     with whole_file(path) as stream:
         stream.write(rendered(main_figure(result), kind))

@@ -5,7 +5,7 @@ from typing import Any
 from infocut.networks import Design, SupervisedTraining, Training
 from infocut.report import _comparisons, _features, _networks, _sequences, _study, _words
 from infocut.report._console import say, tabulate
-from infocut.scaling import Comparison, ScalingCurve, SequenceSummary
+from infocut.scaling import Comparison, ScalingCurve, SequenceSummary, Shells
 from infocut.selection import LagGraph, Ranking, Selection
 from infocut.study.results import Reproduction
 
@@ -17,6 +17,10 @@ def print_summary(result: Any) -> None:
         _print_sequence(result, result.sequence)
     elif isinstance(result, ScalingCurve):
         _print_curve(result)
+    elif isinstance(result, Shells):
+        say(result.verdict, "bold")
+        say(_words.shell_subject(result))
+        tabulate(*_words.shell_table(result))
     elif isinstance(result, Comparison):
         say(_comparisons.headline(result), "bold")
         tabulate(*_comparisons.table(result))

@@ -4,7 +4,7 @@ import math
 
 from infocut.data import spell_shape
 from infocut.runtime import MAX_PAIRED_FEATURES
-from infocut.scaling import BondBound, ScalingCurve, TermFit, TwoPoint, least_dimension, spell_sizes
+from infocut.scaling import BondBound, ScalingCurve, Shells, TermFit, TwoPoint, least_dimension, spell_sizes
 
 _HEADLINES = {
     "boundary": "Mutual information follows a boundary law",
@@ -164,6 +164,21 @@ def model_table(curve: ScalingCurve) -> TextTable:
         for m in curve.models
     ]
     return ["Model", "Held-out NLL", "Bits a value", "Peak MI", "Work"], rows
+
+
+def shell_subject(shells: Shells) -> str:
+    grid = spell_shape(shells.region.shape)
+    return f"{shells.settings['source']}: {shells.n_samples:,} samples of {grid}, round {shells.region.sum():,} sites"
+
+
+def shell_table(shells: Shells) -> TextTable:
+    rows = []
+    for width, nats, low, high, share, least, most, is_reliable in shells.to_frame().iter_rows():
+        carried = f"{share:.0%} ({least:.0%} to {most:.0%})" if width and share is not None else ""
+        rows.append(
+            [str(width), *(f"{each:z.4f}" for each in (nats, low, high)), carried, "yes" if is_reliable else "no"]
+        )
+    return ["Width", "Left (nats)", "Low", "High", "Share carried", "Reliable"], rows
 
 
 def next_step(curve: ScalingCurve) -> tuple[str, str]:

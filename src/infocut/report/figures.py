@@ -14,15 +14,15 @@ from infocut.data import Array, Bools, long_axes
 from infocut.measures import LagSearch, TransferEntropy
 from infocut.report._comparisons import fitted_terms
 from infocut.runtime import BLUE, printable
-from infocut.scaling import Comparison, ScalingCurve, SequenceSummary, TwoPoint
+from infocut.scaling import Comparison, ScalingCurve, SequenceSummary, Shells, TwoPoint
 from infocut.selection import LagGraph
 
 _CUT_COLOUR = "#f5821f"
 MOST_PANELS = 12
 
 
-def main_figure(result: ScalingCurve | Comparison) -> Figure:
-    if isinstance(result, ScalingCurve):
+def main_figure(result: ScalingCurve | Comparison | Shells) -> Figure:
+    if not isinstance(result, Comparison):
         figure = Figure(figsize=(8, 4.4), layout="constrained")
         result.plot(figure.subplots())
         return figure

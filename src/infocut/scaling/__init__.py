@@ -12,6 +12,7 @@ from infocut.scaling._sequences.data import checked_lengths
 from infocut.scaling._sequences.scan import scan_sequence
 from infocut.scaling._sequences.units import UNITS
 from infocut.scaling._serial import Autocorrelation
+from infocut.scaling._shells import Shells
 from infocut.scaling._summary import SequenceSummary
 from infocut.scaling._terms import TERMS, Term, TermFit
 from infocut.scaling._two_point import TwoPoint
@@ -26,6 +27,7 @@ __all__ = [
     "Overlay",
     "ScalingCurve",
     "SequenceSummary",
+    "Shells",
     "Term",
     "TermFit",
     "TwoPoint",

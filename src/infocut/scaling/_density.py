@@ -28,6 +28,7 @@ from infocut.estimators import Gaussian
 from infocut.estimators.best_fit import GAUSSIAN, BestFit, GaussianFit
 from infocut.fitting import FitSettings, Misfit, ModelChoice, ModelFit, Question, trial_classes
 from infocut.runtime import (
+    VERSION,
     Estimate,
     InputError,
     Note,
@@ -52,6 +53,7 @@ from infocut.scaling._gaps import WholeSamples
 from infocut.scaling._inputs import choose_cuts, open_samples, with_units
 from infocut.scaling._measure import Measured
 from infocut.scaling._scan import Scan
+from infocut.scaling._shells import Shells, shells_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,7 +69,8 @@ class Density(Shown):
     Attributes
     ----------
     models : tuple of ModelFit
-        Each model that was fitted, with its `name` and `held_out_nll`. The first gives the answers.
+        Each model that was fitted, with its `name` and `held_out_nll`. The first answers for cuts of the whole grid.
+        Where sites are given or left out, the model that best predicts the asked ones does.
     shape : tuple of int
         The grid.
     notes : tuple of str
@@ -119,10 +122,27 @@ class Density(Shown):
             raise InputError("a, b and given overlap. A site can be in only one of them.")
         if not (inner.any() and outer.any()):
             raise InputError("a and b each need a site.")
-        data, is_own = self._open(samples)
+        return self._between(inner, outer, known, *self._open(samples))
+
+    def _between(self, inner: Bools, outer: Bools, known: Bools, data: ScanData, is_own: bool) -> Estimate:
         assert data.checks
         (estimate,) = self._answer(Question(inner[None], inner | outer, known), data, is_own)
         return estimate._noting(*self._notes, *data.samples.notes, *data.checks.notes())
+
+    def shells(self, a: Any, *, widths: Iterable[int] | None = None, samples: Any = None) -> Shells:
+        """I(a; what lies beyond a shell round it | that shell) for each width, and the Markov length.
+
+        Width 0, the plain MI of the cut, is always among them. By default they run up to 8, or halfway to the edge.
+        """
+        inner = self._region(a, "a")
+        if inner.all() or not inner.any():
+            raise InputError("a needs a site, and must leave one.")
+        region = inner.reshape(math.prod(self.shape), -1)[:, 0].reshape(self.shape)
+        shells, opened = shells_of(region, self._settings["periodic"] or (), widths), self._open(samples)
+        masks = (self._region(shell, "A shell") for shell in shells.values())
+        estimates = [self._between(inner, ~inner & ~known, known, *opened) for known in masks]
+        settings = {"source": opened[0].samples.source, **self._settings, "version": VERSION}
+        return Shells._of(list(shells), estimates, region, settings)
 
     def curve(
         self, cuts: str | Cuts | Any = "auto", *, sizes: Iterable[int] | None = None, samples: Any = None
