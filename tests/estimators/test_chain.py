@@ -38,6 +38,7 @@ def test_has_no_ceiling_at_the_log_of_the_sample_count():
 
 
 @pytest.mark.parametrize("n_levels", [2, 7, 256, None])
+@pytest.mark.long
 def test_independent_noise_reads_zero(n_levels):
     generator, shape = np.random.default_rng(0), (10_000, 6, 6)
     data = generator.normal(size=shape) if n_levels is None else generator.integers(n_levels, size=shape)
@@ -55,12 +56,14 @@ def test_training_in_pytorch_follows_the_kernels(recode):
     assert compiled.nats.tolist() != oracle.nats.tolist()
 
 
+@pytest.mark.long
 def test_bytes_hold_nearly_all_that_the_real_values_do():
     field = fields.preset("neighbor-strong", (6, 6))
     data = np.clip(25 * field.sample(20_000) + 128, 0, 255).astype(np.uint8)
     assert infocut.scan(data, estimator="chain").nats == pytest.approx(field.curve(cuts.squares((6, 6))), rel=0.08)
 
 
+@pytest.mark.long
 def test_renaming_tokens_changes_nothing_much():
     field = fields.markov_tree(12, 9, 0.2)
     tokens = np.random.default_rng(0).permutation(1000)[field.sample(20_000)]
@@ -84,6 +87,7 @@ def test_masks_that_do_not_nest_and_sides_that_do_not_vary():
 
 
 @pytest.mark.parametrize("n_samples", [300, 2000])
+@pytest.mark.long
 def test_few_samples_get_wide_errors_and_a_warning(n_samples):
     curve = infocut.scan(fields.preset("tree", (12, 12)).stream(n_samples), estimator="chain")
     assert (np.abs(curve.nats - curve.exact_nats) < 3 * curve.stderr).all()

@@ -65,6 +65,7 @@ def test_unpaired_halves(shared_data, rng):
     assert mutual_information(top, bottom).nats > 3
 
 
+@pytest.mark.long
 def test_two_patches_of_a_lattice_get_the_fit_that_a_scan_makes():
     field = fields.markov_tree((4, 4))
     data, mask = field.sample(5000), cuts.rows((4, 4))[1].mask
@@ -73,6 +74,7 @@ def test_two_patches_of_a_lattice_get_the_fit_that_a_scan_makes():
     assert result.low <= field.mutual_information(mask) <= result.high < 1.2 * result.low
 
 
+@pytest.mark.long
 def test_labels_single_numbers_gaussians_and_tests_keep_their_quick_paths(rng, monkeypatch):
     monkeypatch.delattr("infocut.measures._auto.by_density")
     x = rng.normal(size=(1000, 8))

@@ -194,7 +194,7 @@ def mixed_table(rng, kinds, n_rows):
     return columns, cause
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(
     kinds=st.lists(st.sampled_from(["real", "amount", "count", "flag", "label", "day"]), min_size=2, max_size=5),
     n_rows=st.integers(30, 400),

@@ -210,6 +210,7 @@ def test_a_released_race_gives_its_own_curve_or_goes_on_if_unfinished(tmp_path):
     assert all(path.read_bytes() == content for path, content in kept.items())
 
 
+@pytest.mark.long
 def test_bands_of_gray_read_as_the_states_that_they_stand_for():
     field = fields.markov_tree((5, 5), 6, 0.3)
     generator = np.random.default_rng(0)
@@ -228,6 +229,7 @@ def test_a_constant_border_decides_no_comparison_of_densities():
         assert nlls[1][name] == pytest.approx(nlls[0][name], abs=0.5)
 
 
+@pytest.mark.long
 def test_each_network_is_judged_on_its_own_bonds():
     field = fields.neighbor((12, 12), -0.24)
     bounds = {bound.network: bound for bound in infocut.scan(field.stream(50_000)).bonds}

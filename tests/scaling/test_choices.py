@@ -68,6 +68,7 @@ def test_the_device_flag_keeps_the_default_scan(run):
     assert (settings["estimator"], settings["device"]) == ("auto", "cpu:0")
 
 
+@pytest.mark.long
 def test_an_overlay_is_the_curve_that_it_would_be_alone():
     curve = infocut.scan(TREE, estimator=["gaussian", "chain", Gaussian(copula=True)])
     assert [each.estimator for each in curve.overlays] == ["chain", "gaussian 2"]

@@ -68,6 +68,7 @@ def test_a_gaussian_answers_by_its_covariance_whatever_is_copied_or_constant():
     assert drawn[:, 8] == pytest.approx(3 * drawn[:, 2])
 
 
+@pytest.mark.long
 def test_every_name_that_is_shown_can_be_asked_for():
     field = fields.neighbor((2, 3), -0.3)
     data = np.exp(field.sample(5000))

@@ -28,6 +28,7 @@ def test_a_model_of_the_right_family_keeps_narrow_limits():
     assert np.median((curve.high - curve.low) / curve.nats) < 0.12
 
 
+@pytest.mark.long
 def test_a_centre_from_another_image_shares_nothing(shared_data):
     own, other = np.split(np.load(shared_data / "mnist.npz")["images"][:6000, 8:20, 8:20].copy(), 2)
     own[:, 3:9, 3:9] = other[:, 3:9, 3:9]
