@@ -48,6 +48,7 @@ BENCHMARKS = {
     "density-second-curve": questions.second_curve,
     "density-agreement": questions.agreement,
     "density-reach": reach.reach,
+    "density-shares": reach.shares,
     "chain-accuracy": chain.accuracy,
     "chain-noise": chain.noise,
     "chain-speed": chain.speed,

@@ -3,8 +3,9 @@
 import numpy as np
 
 import infocut
-from benchmarks.common import header, row, timed
+from benchmarks.common import header, row, shared_arrays, timed
 from benchmarks.quantum import Code, FermionChain
+from benchmarks.twins import mnist_bits, oracles
 from infocut import cuts, fields
 
 
@@ -80,3 +81,13 @@ def reach(seed=0):
         shells = density.shells(square)
         values = (shells.nats[1:], shells.low[1:], shells.high[1:])
         _row(f"Ising, beta {beta}, cut of {shells.nats[0]:.2f}", values, 0 * values[0], seconds, shells.verdict)
+
+
+def shares():
+    header("Forest of MNIST, round a square of 7", "Width 1", "Width 2", "Width 4")
+    labels = shared_arrays("mnist.npz")["labels"]
+    samples, truth = oracles()["forest_twin"](mnist_bits()[:, 4:24, 4:24], labels, 8, 120, 20_000, 7, 20_000)
+    a, *grown = (cut.mask.ravel() for cut in cuts.squares((20, 20), [7, 9, 11, 15]))
+    row("True share", *(f"{truth(a, each & ~a) / truth(a):.0%}" for each in grown))
+    frame = infocut.fit_density(samples).shells(a, widths=[1, 2, 4]).to_frame()
+    row("Measured", *("{:.0%} ({:.0%} to {:.0%})".format(*each) for each in frame[1:, 4:7].iter_rows()))

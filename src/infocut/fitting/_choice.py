@@ -224,6 +224,9 @@ class ModelChoice:
         notes = [*self.notes, *notes_on_samples(readings[0].estimate.n_samples, len(question.asked))]
         notes += [] if question.asked.all() else [_APART_NOTE]
         n_sites = np.minimum(question.inner.sum(axis=1), question.outer.sum(axis=1))
+        # Given some sites, two orders read a difference of two whole cuts, and err as those do however small it is.
+        is_difference = question.given.any() and not _is_exact(self.best)
+        difference_error = is_difference * math.sqrt(2) * self.misfit.errors(self.models[0].nats.max())[0]
         estimates = []
         for reading, pull, n_own in zip(readings, pulls.T, n_sites.tolist(), strict=True):
             estimate = reading.estimate
@@ -232,7 +235,7 @@ class ModelChoice:
             missed = self.misfit.missed * nats
             # The misfit is a bias, beside the sampling error. The rest of the noise is largely the same overfitting.
             below, above = (max(noise, Z_95 * reading.sampling_stderr + own) for own in self.misfit.errors(nats))
-            low = nats - math.hypot(below, pull.min())
+            low = nats - math.hypot(below, pull.min(), difference_error)
             hidden = self.misfit.hidden(reading, n_own)
             high = nats + math.hypot(above, pull.max(), missed + lower * nats, Z_95 * reading.binning_stderr, hidden)
             overfit = 0 if _is_exact(self.best) else _overfit(estimate)
