@@ -34,7 +34,8 @@ def test_work_that_is_stopped_again_and_again_ends_as_an_unbroken_run(job, tmp_p
 
     monkeypatch.setattr("infocut.runtime.stages._STORING_SHARE", 1e9)
     monkeypatch.setattr(Checkpoint, "put", put_and_stop)
-    monkeypatch.setattr("joblib.effective_n_jobs", lambda n_jobs: 1)
+    # Another thread would go on after the stop, as none does after a kill.
+    monkeypatch.setattr("joblib.Parallel", lambda **_: lambda calls: (run(*own) for run, own, _ in calls))
     unbroken = JOBS[job](checkpoint=tmp_path / "unbroken")
     n_pieces = len(stored)
     stored.clear()
