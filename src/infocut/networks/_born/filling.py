@@ -25,13 +25,12 @@ class Filler:
         features, rows = self.encoding.features, np.flatnonzero(gaps.any(axis=0))
         if not len(rows):
             return {}
+        wanted = np.flatnonzero(gaps.any(axis=1)).tolist()
         parts = [
-            self._part(own, how, generator)
+            self._part(own, wanted, how, generator)
             for own in np.hsplit(codes[:, rows], range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
         ]
-        values = {}
-        for j in np.flatnonzero(gaps.any(axis=1)).tolist():
-            values[j] = np.concatenate([part[j] for part in parts])
+        values = {j: np.concatenate([part[j] for part in parts]) for j in wanted}
         if how == "mean":
             means = {j: own for j, own in values.items() if not features[j].categories}
             means = self.linear.corrected(means, self.encoding, columns, codes, rows) if self.linear else means
@@ -42,16 +41,18 @@ class Filler:
     def means(self, codes: Array) -> dict[int, Floats]:
         """The network's own, for each feature of numbers."""
         features = self.encoding.features
-        return {j: own for j, own in self._part(codes, "mean", None).items() if not features[j].categories}
+        return self._part(codes, [j for j, each in enumerate(features) if not each.categories], "mean", None)
 
-    def _part(self, codes: Array, how: str, generator: np.random.Generator | None) -> dict[int, Array]:
+    def _part(
+        self, codes: Array, wanted: list[int], how: str, generator: np.random.Generator | None
+    ) -> dict[int, Array]:
         encoding = self.encoding
         if how == "draw" and generator:
-            return {
-                j: encoding._values(j, own, generator) for j, own in enumerate(self.mixture.completed(codes, generator))
-            }
+            drawn = self.mixture.completed(codes, generator)
+            return {j: encoding._values(j, drawn[j], generator) for j in wanted}
         chances, values = self.mixture.conditionals(codes), {}
-        for j, feature in enumerate(encoding.features):
+        for j in wanted:
+            feature = encoding.features[j]
             # A feature with no gap among these rows may have one among others.
             own = chances[j] if j in chances else np.ones((codes.shape[1], len(feature)))
             values[j] = own @ feature.values if how == "mean" and not feature.categories else encoding._mode(j, own)
