@@ -9,7 +9,7 @@ import infocut
 from benchmarks.common import PICTURES, header, row, shared_arrays
 from benchmarks.ising import CRITICAL, Ising
 from infocut import graphs, networks
-from infocut.report._words import next_step
+from infocut.report._advice import next_step
 
 _GRAPHS = {
     "mps": lambda grid: graphs.mps(int(np.prod(grid))),

@@ -62,7 +62,7 @@ def test_chromium_shows_the_text_and_the_pictures(curve, tmp_path):
         "--disable-sync",
         "--disable-component-update",
         "--dump-dom",
-        "--window-size=1000,2200",
+        "--window-size=1000,2800",
     ]
     flags += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path / 'profile'}"]
     flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []

@@ -77,8 +77,9 @@ def _deliver(result: Any, density: scaling.Density, options: dict[str, Any]) -> 
 
 
 def _middle(grid: tuple[int, ...]) -> Bools:
-    family = cuts.prefixes(grid, [max(grid[0] // 2, 1)]) if len(grid) == 1 else cuts.squares(grid, [-(-min(grid) // 3)])
-    return family[0].mask
+    """The cut whose shells a scan measures."""
+    family = cuts.prefixes(grid) if len(grid) == 1 else cuts.squares(grid)
+    return family[len(family) // 2].mask
 
 
 def _joined(texts: tuple[str, ...], grid: tuple[int, ...]) -> Bools:

@@ -95,7 +95,7 @@ class GaussianFit:
         samples: Callable[[], Samples],
         others: Samples | None = None,
         *,
-        is_rough: bool = False,
+        rough_share: float = 0,
     ) -> list[Estimate]:
         """Other samples get a Gaussian of their own, which takes no longer than reading them would."""
         if others is not None:

@@ -16,7 +16,7 @@ from infocut.data import Array, Floats, Samples, head
 from infocut.fitting._candidates import CANDIDATES
 from infocut.fitting._misfit import Misfit, total_nats
 from infocut.fitting._question import Question
-from infocut.fitting._reading import Reading, notes_on_samples, read
+from infocut.fitting._reading import notes_on_samples, read
 from infocut.fitting._trial import FitSettings, Fitter, Trial, ranked
 from infocut.runtime import Z_95, Estimate, InputError, Note, Record, failure, remark, warning
 
@@ -25,8 +25,10 @@ _RIVAL_REACH = 0.1
 # A model that may miss the first share of the MI gets a warning, and the second is not trusted.
 _NOTABLE_SHARE, _GRAVE_SHARE = 0.1, 0.5
 _LEAST_NATS, _MOST_OVERFIT = 0.02, 0.15
-# A rough answer takes this share of the work, and is read on this many rows of each kind.
-_ROUGH_SHARE, _ROUGH_ROWS = 1 / 8, 4096
+# A rough answer is read on this many rows of each kind.
+_ROUGH_ROWS = 4096
+# Given some sites, a network reads too much by what it fails to take from them: at most this share of its misfit.
+_UNREAD_SHARE = 0.5
 # Other samples are unlike the first if the mean log-likelihood of so many differs by so many standard errors.
 _CHECKED_ROWS, _UNLIKE_ERRORS = 2000, 5
 _LOG_NEW_VALUE = math.log(1e-5)
@@ -146,7 +148,7 @@ class ModelChoice:
     @property
     def estimates(self) -> list[Estimate]:
         """The answers to the first question."""
-        return self._with_limits(self.question, self.best.readings, self.pulls)
+        return self._with_limits(self.question, self.best, self.pulls)
 
     def answer(
         self,
@@ -154,43 +156,30 @@ class ModelChoice:
         samples: Callable[[], Samples],
         others: Samples | None = None,
         *,
-        is_rough: bool = False,
+        rough_share: float = 0,
     ) -> list[Estimate]:
-        """New orders are learnt from `samples`. The answers are read on them too, unless there are `others`."""
-        best = self.best
+        """New orders are learnt from `samples`. The answers are read on them too, unless there are `others`.
+
+        A rough answer takes that share of the fit's work.
+        """
         fitter = Fitter(samples(), self.question, self.settings)
         with threadpool_limits(1):
-            model = fitter.model_of(best)
-            if is_rough:
-                effort = _ROUGH_SHARE * best.effort
-                split = fitter.split(best.name, effort)
-                split = replace(split, most_scored=min(_ROUGH_ROWS, split.most_scored))
-                model = replace(model, blank=fitter.blank(best.name, effort).blank)
-                readings = read(model, question, split, share=_ROUGH_SHARE)
-            else:
-                scored = replace(fitter, samples=others).split(best.name, best.effort) if others else None
-                readings = read(model, question, fitter.split(best.name, best.effort), scored)
+            best = replace(self.best, model=fitter.model_of(self.best))
+        # Where some features are given or left out, the model that best predicts the asked ones answers.
+        rivals = () if others or question.asked.all() else self.rivals
+        with threadpool_limits(1):
+            standings = ranked([_asked(own, question, fitter, others, rough_share) for own in (best, *rivals)])
+        fittest = standings[0]
+        if rivals:
+            return self._with_limits(question, fittest, np.array([_pull(own, fittest) for own in standings]))
         total = total_nats(best)
-        pulls = np.outer(self.pulls.sum(axis=1) / total, [abs(each.estimate.nats) for each in readings])
-        if others is None and self.rivals and not question.asked.all():
-            return self._by_the_fittest(question, replace(best, readings=readings), fitter)
+        pulls = np.outer(self.pulls.sum(axis=1) / total, abs(fittest.nats))
         if others is None:
-            return self._with_limits(question, readings, pulls)
+            return self._with_limits(question, fittest, pulls)
         # With no training rows among them, they read as low as the held-out ones did.
         lower = 2 * Z_95 * sum(each.noise_stderr for each in best.readings) / total
-        note = _UNLIKE_NOTE if self._are_unlike(model, head(others, _CHECKED_ROWS).to_array()) else _OTHERS_NOTE
-        return [each._noting(note) for each in self._with_limits(question, readings, pulls, lower)]
-
-    def _by_the_fittest(self, question: Question, best: Trial, fitter: Fitter) -> list[Estimate]:
-        """The model that best predicts the asked features of held-out rows, given the rest of the question, answers."""
-        with threadpool_limits(1):
-            asked = [
-                replace(own, readings=read(own.model, question, fitter.split(own.name, own.effort)))
-                for own in self.rivals
-            ]
-        standings = ranked([best, *asked])
-        pulls = np.array([_pull(own, standings[0]) for own in standings])
-        return replace(self, best=standings[0])._with_limits(question, standings[0].readings, pulls)
+        note = _UNLIKE_NOTE if self._are_unlike(best.model, head(others, _CHECKED_ROWS).to_array()) else _OTHERS_NOTE
+        return [each._noting(note) for each in self._with_limits(question, fittest, pulls, lower)]
 
     def score_samples(self, rows: Array) -> Floats:
         """Models take a value for its nearest level, so one that is no level costs extra."""
@@ -217,16 +206,14 @@ class ModelChoice:
             )
         return self.best.model
 
-    def _with_limits(
-        self, question: Question, readings: Sequence[Reading], pulls: Floats, lower: float = 0
-    ) -> list[Estimate]:
-        """The readings are known to be `lower` by that share."""
+    def _with_limits(self, question: Question, trial: Trial, pulls: Floats, lower: float = 0) -> list[Estimate]:
+        """The trial's readings are known to be `lower` by that share."""
+        readings = trial.readings
+        # What hides beyond some given sites hides across a whole cut too, so it is judged as there.
+        witnesses = self.best.readings if question.given.any() else ()
         notes = [*self.notes, *notes_on_samples(readings[0].estimate.n_samples, len(question.asked))]
         notes += [] if question.asked.all() else [_APART_NOTE]
         n_sites = np.minimum(question.inner.sum(axis=1), question.outer.sum(axis=1))
-        # Given some sites, two orders read a difference of two whole cuts, and err as those do however small it is.
-        is_difference = question.given.any() and not _is_exact(self.best)
-        difference_error = is_difference * math.sqrt(2) * self.misfit.errors(self.models[0].nats.max())[0]
         estimates = []
         for reading, pull, n_own in zip(readings, pulls.T, n_sites.tolist(), strict=True):
             estimate = reading.estimate
@@ -235,12 +222,12 @@ class ModelChoice:
             missed = self.misfit.missed * nats
             # The misfit is a bias, beside the sampling error. The rest of the noise is largely the same overfitting.
             below, above = (max(noise, Z_95 * reading.sampling_stderr + own) for own in self.misfit.errors(nats))
-            low = nats - math.hypot(below, pull.min(), difference_error)
-            hidden = self.misfit.hidden(reading, n_own)
+            low = nats - math.hypot(below, pull.min(), _UNREAD_SHARE * reading.misfit * question.given.any())
+            hidden = min(self.misfit.hidden(each, n_own) for each in (reading, *witnesses))
             high = nats + math.hypot(above, pull.max(), missed + lower * nats, Z_95 * reading.binning_stderr, hidden)
-            overfit = 0 if _is_exact(self.best) else _overfit(estimate)
+            overfit = 0 if _is_exact(trial) else _overfit(estimate)
             low, nats = low - overfit, nats - overfit
-            if len(self.levels) and self.best.is_comparable:
+            if len(self.levels) and trial.is_comparable:
                 entropy = min(reading.entropy, n_own * math.log(len(self.levels))) * (1 + 1e-9)
                 low, nats, high = (min(value, entropy) for value in (low, nats, high))
             own = [note for note in estimate.notes if note.kind not in ("model-bound", "gap", "optimism")]
@@ -257,6 +244,18 @@ class ModelChoice:
             )
             estimates.append(limited._noting(*own, *notes))
         return estimates
+
+
+def _asked(trial: Trial, question: Question, fitter: Fitter, others: Samples | None, rough_share: float) -> Trial:
+    """With its readings of another question."""
+    if not rough_share:
+        scored = replace(fitter, samples=others).split(trial.name, trial.effort) if others else None
+        return replace(trial, readings=read(trial.model, question, fitter.split(trial.name, trial.effort), scored))
+    effort = rough_share * trial.effort
+    split = fitter.split(trial.name, effort)
+    split = replace(split, most_scored=min(_ROUGH_ROWS, split.most_scored))
+    model = replace(trial.model, blank=fitter.blank(trial.name, effort).blank)
+    return replace(trial, readings=read(model, question, split, share=rough_share))
 
 
 def _is_exact(trial: Trial) -> bool:

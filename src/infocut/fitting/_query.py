@@ -169,5 +169,13 @@ def _orders_for(question: Question, guide: Ints) -> Ints:
     given, asked, rest = (
         guide[own[guide]] for own in (question.given, question.asked, ~question.asked & ~question.given)
     )
+    if len(given):
+        # A network predicts worse where its order closes in on known sites, which would pass for MI. So each side
+        # leads away from the given ones, and does so alike in both orders, where its errors then cancel.
+        ranks = np.argsort(guide)
+        (inner,) = question.inner
+        sides = asked[inner[asked]], asked[~inner[asked]]
+        a, b = (own if ranks[own].mean() > ranks[given].mean() else own[::-1] for own in sides)
+        return np.array([np.r_[given, a, b, rest], np.r_[given, b, a, rest]])
     asked = asked[np.argsort(-question.inner[:, asked].sum(axis=0), kind="stable")]
-    return np.array([np.r_[given, asked, rest], np.r_[given[::-1], asked[::-1], rest[::-1]]])
+    return np.array([np.r_[asked, rest], np.r_[asked[::-1], rest[::-1]]])

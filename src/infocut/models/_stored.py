@@ -26,5 +26,5 @@ def model_classes() -> list[type]:
         *(Constraints, ConstrainedSites, blocks.ParityBlock, blocks.TotalBlock, hints.Hints),
         *(tree.HiddenTree, tree_bins.SharedBins),
         *(model.SharedNetwork, fitted.FittedNetwork, architecture.Architecture, arrays.OrderLayout, arrays.Weights),
-        *(bins.Bins, coding.Coding, levels.Levels, reader.Reader),
+        *(bins.Bins, coding.Coding, levels.Levels, reader.Reader, reader.Pairs),
     ]

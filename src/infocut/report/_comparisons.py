@@ -12,7 +12,7 @@ def fitted_terms(comparison: Comparison) -> list[str]:
 
 def headline(comparison: Comparison) -> str:
     peak, by = int(comparison.half_nats.argmax()), comparison.settings.get("by")
-    where = f"at {by} = {comparison.labels[peak]}" if by else f"for {comparison.labels[peak]}"
+    where = f"at {by} = {comparison._short_labels[peak]}" if by else f"for {comparison._short_labels[peak]}"
     return f"Of {len(comparison.labels)} data sets, the halves share most {where}"
 
 
@@ -48,12 +48,14 @@ def table(comparison: Comparison) -> TextTable:
     frame = comparison.to_frame()
     halves = zip(comparison.half_nats, comparison.half_low, comparison.half_high, comparison.half_reliable, strict=True)
     columns = {
-        "Label": list(comparison.labels),
+        "Label": list(comparison._short_labels),
         "Samples": [f"{n:,}" for n in frame["n_samples"]],
         "Independent": [f"{n:,.0f}" for n in frame["n_effective"]],
         "Law": frame["law"].to_list(),
         "Half cut (95%)": [_with_band(*each) for each in halves],
     }
+    if any(curve.shells for curve in comparison.curves):
+        columns["Reach"] = [curve.shells.reach if curve.shells else "" for curve in comparison.curves]
     if not any(curve.autocorrelation for curve in comparison.curves):
         del columns["Independent"]
     for name in fitted_terms(comparison):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from infocut.measures import IndependenceTest, LagSearch, TransferEntropy
 from infocut.networks import Design, SupervisedTraining, Training
-from infocut.report import _comparisons, _features, _measures, _networks, _sequences, _study, _words
+from infocut.report import _advice, _comparisons, _features, _measures, _networks, _sequences, _study, _words
 from infocut.runtime import Estimate, InputError, PathLike, whole_file, without_controls, write_whole
 from infocut.scaling import Comparison, ScalingCurve, Shells, spell_sizes
 from infocut.selection import LagGraph, Ranking, Selection
@@ -53,6 +53,7 @@ def write_report(results: Reportable | Sequence[Reportable], path: PathLike) -> 
     helpers = {"words": _words, "features": _features, "study": _study, "networks": _networks, "figures": figures}
     helpers |= {"study_figures": study_figures, "network_figures": network_figures, "sequences": _sequences}
     helpers |= {"network_drawings": network_drawings, "comparisons": _comparisons, "measures": _measures}
+    helpers |= {"advice": _advice}
     page = templates.get_template("page.html").render(sections=sections, spell_sizes=spell_sizes, **helpers)
     write_whole(path, without_controls(page))
 

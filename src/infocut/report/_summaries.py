@@ -3,7 +3,7 @@
 from typing import Any
 
 from infocut.networks import Design, SupervisedTraining, Training
-from infocut.report import _comparisons, _features, _networks, _sequences, _study, _words
+from infocut.report import _advice, _comparisons, _features, _networks, _sequences, _study, _words
 from infocut.report._console import say, tabulate
 from infocut.scaling import Comparison, ScalingCurve, SequenceSummary, Shells
 from infocut.selection import LagGraph, Ranking, Selection
@@ -12,10 +12,11 @@ from infocut.study.results import Reproduction
 _MOST_ROWS = 100
 
 
-def print_summary(result: Any) -> None:
+def print_summary(result: Any, is_quiet: bool) -> None:
     if isinstance(result, ScalingCurve) and result.sequence is not None:
         _print_sequence(result, result.sequence)
     elif isinstance(result, ScalingCurve):
+        _print_opening(result, is_quiet)
         _print_curve(result)
     elif isinstance(result, Shells):
         say(result.verdict, "bold")
@@ -47,12 +48,14 @@ def print_summary(result: Any) -> None:
             say(line)
 
 
-def print_next_step(result: Any) -> None:
-    if isinstance(result, ScalingCurve) and result.sequence is None:
-        why, command = _words.next_step(result)
+def _print_opening(curve: ScalingCurve, is_quiet: bool) -> None:
+    say(f"Found: {_advice.found(curve)}", "bold")
+    say(f"How sure: {_advice.certainty(curve)}")
+    if not is_quiet:
+        why, command = _advice.next_step(curve)
+        say(f"Next: {command}", "bold", is_one_line=True)
         say()
-        say(f"Next: {why}")
-        say(command, "bold", is_one_line=True)
+        say(why)
 
 
 def _print_sequence(curve: ScalingCurve, summary: SequenceSummary) -> None:
@@ -76,6 +79,9 @@ def _print_curve(curve: ScalingCurve) -> None:
     if curve.fit:
         say(_words.formula(curve.fit))
         tabulate(*_words.term_table(curve.fit))
+    if curve.shells:
+        say(_words.reach(curve.shells))
+        tabulate(*_words.shell_table(curve.shells))
     if curve.settings.get("effort"):
         tabulate(*_words.model_table(curve))
     tabulate(*_words.bond_table(curve))

@@ -3,7 +3,6 @@
 import math
 
 from infocut.data import spell_shape
-from infocut.runtime import MAX_PAIRED_FEATURES
 from infocut.scaling import BondBound, ScalingCurve, Shells, TermFit, TwoPoint, least_dimension, spell_sizes
 
 _HEADLINES = {
@@ -25,17 +24,9 @@ _MEANINGS = {
     "trees and MERA suit this.",
     "none": "As far as this estimator can see, the two sides of every cut are independent, and bonds of "
     "dimension 1 would do.",
-    "inconclusive": "These measurements do not single out one law, so choose no network from the curve's shape alone.",
+    "inconclusive": "These measurements do not single out one law.",
 }
 _NETWORKS = {"mps": "MPS (raster order)", "tree": "Balanced tree", "peps": "PEPS"}
-_MOST_ADVISED_BOND = {"mps": 64, "tree": 16, "peps": 2}
-_REASONS = {
-    "mps": "The MPS needs the fewest parameters of the networks that are quick to train.",
-    "tree": "The tree needs the fewest parameters of the networks that are quick to train.",
-    "peps": "Dependence is local and weak enough for the smallest PEPS, which follows the grid.",
-}
-# A larger PEPS takes half an hour or more.
-_MOST_PEPS_SITES = 256
 _DETAIL_TITLES = {"spread_nats": "Spread", "direct_nats": "Eq. 29", "dv_nats": "Eq. 30", "gaussian_nats": "Gaussian"}
 
 TextTable = tuple[list[str], list[list[str]]]
@@ -171,6 +162,10 @@ def shell_subject(shells: Shells) -> str:
     return f"{shells.settings['source']}: {shells.n_samples:,} samples of {grid}, round {shells.region.sum():,} sites"
 
 
+def reach(shells: Shells) -> str:
+    return f"This is what the middle cut, of {shells.region.sum():,} sites, shares past a known shell. {shells.verdict}"
+
+
 def shell_table(shells: Shells) -> TextTable:
     rows = []
     for width, nats, low, high, share, least, most, is_reliable in shells.to_frame().iter_rows():
@@ -179,32 +174,6 @@ def shell_table(shells: Shells) -> TextTable:
             [str(width), *(f"{each:z.4f}" for each in (nats, low, high)), carried, "yes" if is_reliable else "no"]
         )
     return ["Width", "Left (nats)", "Low", "High", "Share carried", "Reliable"], rows
-
-
-def next_step(curve: ScalingCurve) -> tuple[str, str]:
-    """Why, and the command that trains a network on these data."""
-    trainable = [bound for bound in curve.bonds if bound.network != "peps" or _suits_peps(curve, bound)]
-    best = min(trainable, key=lambda bound: (bound.network != "peps", bound.n_parameters or 0, bound.dimension))
-    # A lower bound is seldom enough, and a tree's cost grows as the cube of its bonds.
-    structure, bond = best.network, min(max(2 * best.dimension, 4), _MOST_ADVISED_BOND[best.network])
-    why = _REASONS[structure]
-    if (
-        best.dimension > bond
-        or curve.law.name == "volume"
-        or (all(each.cut == "scanned" for each in trainable) and len(curve.shape) > 1)
-    ):
-        structure, bond = "design", _MOST_ADVISED_BOND["tree"]
-        why = "Let design search for a network. Training bins the values, which lowers what its bonds must carry."
-    data = curve.settings.get("data_arguments") or "DATA"
-    if curve.settings.get("values", 0) > MAX_PAIRED_FEATURES:
-        data, why = f"{data} --crop 64", f"{why} The samples are too large to train on whole."
-    return why, f"infocut train {data} --structure {structure} --max-bond {bond} --output model.npz"
-
-
-def _suits_peps(curve: ScalingCurve, bound: BondBound) -> bool:
-    is_small = math.prod(curve.shape) <= _MOST_PEPS_SITES and bound.dimension <= _MOST_ADVISED_BOND["peps"]
-    # The PEPS that `train` makes has open edges.
-    return is_small and len(curve.shape) == 2 and not curve.settings.get("periodic") and curve.law.name == "boundary"
 
 
 def _large(count: int) -> str:

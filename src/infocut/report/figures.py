@@ -26,7 +26,7 @@ def main_figure(result: ScalingCurve | Comparison | Shells) -> Figure:
         figure = Figure(figsize=(8, 4.4), layout="constrained")
         result.plot(figure.subplots())
         return figure
-    panels = ["half", *fitted_terms(result)]
+    panels = ["half", *["reach"] * any(curve.shells for curve in result.curves), *fitted_terms(result)]
     n_rows = (len(panels) + 1) // 2
     figure = Figure(figsize=(8, 3.8 + 2.9 * n_rows), layout="constrained")
     parts = figure.add_gridspec(2, height_ratios=[3.8, 2.9 * n_rows])

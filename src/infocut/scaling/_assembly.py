@@ -53,6 +53,7 @@ def assemble(
         autocorrelation=checks.autocorrelation,
         bonds=bond_bounds(cuts, assured, first.on_own_cuts, is_empty=main.law.name == "none"),
         models=first.models,
+        shells=first.shells,
         notes=(*notes, *main.notes, *samples.notes, *checks.notes(), *other_notes),
         estimator=main.estimator,
         cuts=cuts.kind,

@@ -11,13 +11,17 @@ from infocut.estimators import Gaussian
 from infocut.estimators.best_fit import COPULA, GAUSSIAN, GaussianFit, best_fit, hides_classes
 from infocut.fitting import CANDIDATES, FitSettings, Fitter, Question
 from infocut.models import Scale
-from infocut.runtime import LEAST_SAMPLES, MAX_PAIRED_FEATURES, InputError, child_seed
+from infocut.runtime import LEAST_SAMPLES, MAX_PAIRED_FEATURES, Estimate, InputError, child_seed
 from infocut.scaling._bonds import assured_nats, own_cuts
 from infocut.scaling._measure import Measured, ScanRunner, beside_gaussian, pool, ran_once
 from infocut.scaling._migration import stored_auto
+from infocut.scaling._shells import Shells, Surroundings
 
 _MODELS = (GAUSSIAN, COPULA, *CANDIDATES)
 LEAST_FITTED_SAMPLES = 20
+_SHELL_WIDTHS = (1, 2, 4)
+# Of the fit's work: for the networks' own cuts, and for each shell.
+_BONDS_SHARE, _SHELL_SHARE = 1 / 8, 1 / 16
 
 
 def model_names(models: str | Iterable[str] | None) -> tuple[str, ...]:
@@ -63,8 +67,27 @@ def measure_auto(
     if not (judges_networks and measured.fit):
         return measured
     bonds = Question.across(feature_masks(own_cuts(runner.cuts), data.samples.shape))
-    answers = measured.fit.answer(bonds, lambda: data.for_models, is_rough=True)
-    return replace(measured, on_own_cuts=np.array(list(map(assured_nats, answers))))
+    answers = measured.fit.answer(bonds, lambda: data.for_models, rough_share=_BONDS_SHARE)
+    on_own_cuts = np.array(list(map(assured_nats, answers)))
+    return replace(measured, on_own_cuts=on_own_cuts, shells=_middle_shells(measured, runner))
+
+
+def _middle_shells(measured: Measured, runner: ScanRunner) -> Shells | None:
+    """Of the middle cut, if its value is reliable and there is room round it."""
+    middle = len(runner.cuts) // 2
+    around = Surroundings.of(runner.cuts[middle].mask, runner.cuts.periodic)
+    widths = around.fitting(_SHELL_WIDTHS)
+    if not (widths and measured.estimates[middle].reliable):
+        return None
+
+    def ask(question: Question) -> Estimate:
+        assert measured.fit
+        if not question.given.any():
+            return measured.estimates[middle]
+        return measured.fit.answer(question, lambda: runner.data.for_models, rough_share=_SHELL_SHARE)[0]
+
+    samples = runner.data.samples
+    return around.shells(widths, math.prod(samples.shape), ask, {"source": samples.source})
 
 
 def _fit_gaussian(runner: ScanRunner, question: Question, models: tuple[str, ...]) -> tuple[GaussianFit | None, bool]:

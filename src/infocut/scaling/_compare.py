@@ -1,26 +1,31 @@
 """`infocut.compare`."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from infocut import cuts as families
-from infocut.cuts import Cuts
+from infocut.cuts import Cuts, feature_masks
 from infocut.data import Bools, Floats, long_axes
-from infocut.runtime import Checkpoint, InputError, Note, PathLike, Result, Seed, as_seed, new_axes
+from infocut.fitting import Question
+from infocut.runtime import Checkpoint, Estimate, InputError, Note, PathLike, Result, Seed, as_seed, new_axes
 from infocut.runtime.notes import first_few
 from infocut.scaling._curve import ScalingCurve, prefixed
 from infocut.scaling._inputs import choose_cuts, open_samples
-from infocut.scaling._scan import scan
+from infocut.scaling._scan import Scan
 from infocut.scaling._terms import TERMS, Term
 
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.axes import Axes
+
+_LONG_DECIMAL = re.compile(r"-?\d+\.\d{7,}(e[-+]\d+)?")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -66,6 +71,10 @@ class Comparison(Result):
         return None
 
     @property
+    def _short_labels(self) -> tuple[str, ...]:
+        return _shortened(self.labels)
+
+    @property
     def keeps_logarithm(self) -> bool:
         """Coefficients compare only within one formula. It has the logarithm if most of the curves do."""
         return 2 * sum(each.fit is not None and each.fit.has_logarithm for each in self.curves) > len(self.curves)
@@ -73,6 +82,9 @@ class Comparison(Result):
     def _terms(self, name: str) -> list[Term | None]:
         keeps_logarithm = self.keeps_logarithm
         return [each.fit.terms(keeps_logarithm).get(name) if each.fit else None for each in self.curves]
+
+    def _of_shells(self, name: str) -> Floats:
+        return np.array([getattr(each.shells, name, None) for each in self.curves], float)
 
     def coefficients(self, name: str) -> tuple[Floats, Floats]:
         """Each curve's "boundary", "logarithm" or "constant" and its standard error, or NaN where it has none."""
@@ -98,21 +110,29 @@ class Comparison(Result):
         columns |= {name: getattr(self, name) for name in ("half_nats", "half_low", "half_high", "half_reliable")}
         for name in TERMS:
             columns[name], columns[f"{name}_stderr"] = self.coefficients(name)
+        for name in ("markov_length", "markov_low", "markov_high"):
+            columns[name] = self._of_shells(name)
         return pl.DataFrame(columns).fill_nan(None)
 
     def plot(self, ax: "Axes | None" = None, what: str = "curves") -> "Axes":
-        """Draw the "curves" overlaid; or against the label, the "half" cut's MI or one of the `coefficients`."""
-        from infocut.scaling._comparison_plot import draw_against_label, draw_curves
+        """Draw the "curves" overlaid, or one thing against the label.
+
+        That is the "half" cut's MI, one of the `coefficients`, the "markov_length", or the "reach": the MI that each
+        shell leaves.
+        """
+        from infocut.scaling._comparison_plot import draw_against_label, draw_curves, draw_reach
 
         ax = ax or new_axes()
         if what == "curves":
             draw_curves(self, ax)
+        elif what == "reach":
+            draw_reach(self, ax)
         else:
             draw_against_label(self, ax, what)
         return ax
 
     def __repr__(self) -> str:
-        rows = zip(self.labels, self.half_nats, self.curves, strict=True)
+        rows = zip(self._short_labels, self.half_nats, self.curves, strict=True)
         lines = (f"{label}: {nats:.4g} nats between the halves, law {each.law.name}" for label, nats, each in rows)
         return self._with_notes(f"Comparison({len(self.labels)} data sets)", *lines)
 
@@ -132,7 +152,7 @@ def compare(
     data : mapping from label to samples
         If the labels are numbers, results are drawn against them.
     cuts, rng, checkpoint, options
-        Those of `infocut.scan`. Cuts that lack the one between the grid's halves take a second scan for it.
+        Those of `infocut.scan`. Cuts that lack the one between the grid's halves take one more question for it.
 
     Examples
     --------
@@ -155,23 +175,31 @@ def compare(
             opened.append((samples, choose_cuts(cuts, samples, sizes, options.get("periodic", False))))
     folder = Checkpoint(checkpoint, {"labels": repr(labels)}).folder
 
-    def scanned(index: int, family: Cuts, suffix: str = "") -> ScalingCurve:
-        with _naming(labels[index]):
-            return scan(
-                opened[index][0], family, rng=seed, checkpoint=folder and folder / f"{index}{suffix}", **options
-            )
+    control = options.pop("control", False)
+
+    def scan_of(index: int, family: Cuts, suffix: str = "") -> Scan:
+        store = folder and folder / f"{index}{suffix}"
+        return Scan(opened[index][0], family, None, rng=seed, checkpoint=store, **options)
 
     curves, halves, notes = [], [], []
-    for index, (_, family) in enumerate(opened):
-        curves.append(scanned(index, family))
+    for index, (samples, family) in enumerate(opened):
         halving = _halving(family)
-        halves_at = [cut.size for cut in family if np.array_equal(cut.mask, halving[0].mask)]
-        # A scan leaves out the cuts that part only missing sites.
-        places = [i for i, size in enumerate(curves[-1].sizes) if size in halves_at]
-        curve, place = (curves[-1], places[0]) if places else (scanned(index, halving, "-half"), 0)
-        limits = (math.nan if limit is None else limit[place] for limit in (curve.low, curve.high))
-        halves.append((curve.nats[place], *limits, curve.reliable[place]))
-        notes.append((*curves[-1].notes, *curve.notes))
+        with _naming(labels[index]):
+            work = scan_of(index, family)
+            curve, fit = work.curve(control)
+            # A scan leaves out the cuts that part only missing sites.
+            places = [i for i, cut in enumerate(work.runner.cuts) if np.array_equal(cut.mask, halving[0].mask)]
+            half: Estimate | SimpleNamespace
+            if places:
+                half = _at(curve, places[0])
+            elif fit:
+                half = work.ask(fit, Question.across(feature_masks(halving, samples.shape)))
+            else:
+                half = _at(scan_of(index, halving, "-half").curve(control)[0], 0)
+        curves.append(curve)
+        limits = (math.nan if limit is None else limit for limit in (half.low, half.high))
+        halves.append((half.nats, *limits, half.reliable))
+        notes.append((*curve.notes, *half.notes))
     nats, low, high, reliable = np.array(halves).T
     shared = {name: own for name, own in curves[0].settings.items() if all(own == c.settings[name] for c in curves)}
     return Comparison(
@@ -181,8 +209,25 @@ def compare(
         half_low=low,
         half_high=high,
         half_reliable=reliable.astype(bool),
-        notes=tuple(_gathered(labels, notes)),
+        notes=tuple(_gathered(_shortened(labels), notes)),
         settings={**shared, "source": f"{len(labels)} data sets", "cuts": curves[0].cuts},
+    )
+
+
+def _shortened(labels: tuple[str, ...]) -> tuple[str, ...]:
+    """For show: long decimals get the fewest digits that tell the labels apart."""
+    for n_digits in range(3, 17):
+        short = tuple(f"{float(each):.{n_digits}g}" if _LONG_DECIMAL.fullmatch(each) else each for each in labels)
+        if len(set(short)) == len(labels):
+            return short
+    return labels
+
+
+def _at(curve: ScalingCurve, place: int) -> SimpleNamespace:
+    """One cut, with the attributes of an `Estimate`."""
+    columns = {name: getattr(curve, name) for name in ("nats", "low", "high", "reliable")}
+    return SimpleNamespace(
+        **{name: own if own is None else own[place] for name, own in columns.items()}, notes=curve.notes
     )
 
 

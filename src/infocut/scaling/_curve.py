@@ -12,6 +12,7 @@ from infocut.scaling._bonds import BOND_CAVEAT, BondBound
 from infocut.scaling._checks import Preview
 from infocut.scaling._law import Law
 from infocut.scaling._serial import Autocorrelation
+from infocut.scaling._shells import Shells
 from infocut.scaling._summary import SequenceSummary
 from infocut.scaling._terms import TermFit
 from infocut.scaling._two_point import TwoPoint
@@ -66,6 +67,8 @@ class ScalingCurve(Result):
     law : Law
     fit : TermFit or None
         The boundary coefficient, the logarithmic term and the constant. A volume law has none.
+    shells : Shells or None
+        From "auto": how far the middle cut's MI reaches, by a rougher fit than that of `Density.shells`.
     autocorrelation : Autocorrelation or None
         If the samples come from a Markov chain, how many independent ones they are worth.
     bonds : tuple of BondBound
@@ -118,6 +121,7 @@ class ScalingCurve(Result):
     sequence: SequenceSummary | None = None
     fit: TermFit | None = None
     autocorrelation: Autocorrelation | None = None
+    shells: Shells | None = None
 
     def __post_init__(self) -> None:
         _fill_limits(self)
@@ -167,6 +171,7 @@ class ScalingCurve(Result):
             f"{self.n_samples:,} samples)",
             f"Peak: {self.nats[peak]:.4g} nats at size {self.sizes[peak]}",
             f"Law: {self.law.name}. {self.law.evidence}",
+            *([f"Reach: {self.shells.reach}. {self.shells.verdict}"] if self.shells else []),
             f"Least bond dimension (a bound for encoded data, otherwise a guide): {dimensions}",
         )
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -53,7 +54,7 @@ from infocut.scaling._gaps import WholeSamples
 from infocut.scaling._inputs import choose_cuts, open_samples, with_units
 from infocut.scaling._measure import Measured
 from infocut.scaling._scan import Scan
-from infocut.scaling._shells import Shells, shells_of
+from infocut.scaling._shells import WIDTHS, Shells, Surroundings
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -97,6 +98,8 @@ class Density(Shown):
     # The features that never had a value, and the constant that the models saw there.
     _absent: Bools | None = None
     _filler: float = 0.0
+    # Those of the middle one of the cuts that it was fitted for.
+    _shells: Shells | None = None
 
     @property
     def models(self) -> tuple[ModelFit, ...]:
@@ -122,11 +125,11 @@ class Density(Shown):
             raise InputError("a, b and given overlap. A site can be in only one of them.")
         if not (inner.any() and outer.any()):
             raise InputError("a and b each need a site.")
-        return self._between(inner, outer, known, *self._open(samples))
+        return self._between(*self._open(samples), Question(inner[None], inner | outer, known))
 
-    def _between(self, inner: Bools, outer: Bools, known: Bools, data: ScanData, is_own: bool) -> Estimate:
+    def _between(self, data: ScanData, is_own: bool, question: Question) -> Estimate:
         assert data.checks
-        (estimate,) = self._answer(Question(inner[None], inner | outer, known), data, is_own)
+        (estimate,) = self._answer(question, data, is_own)
         return estimate._noting(*self._notes, *data.samples.notes, *data.checks.notes())
 
     def shells(self, a: Any, *, widths: Iterable[int] | None = None, samples: Any = None) -> Shells:
@@ -138,11 +141,11 @@ class Density(Shown):
         if inner.all() or not inner.any():
             raise InputError("a needs a site, and must leave one.")
         region = inner.reshape(math.prod(self.shape), -1)[:, 0].reshape(self.shape)
-        shells, opened = shells_of(region, self._settings["periodic"] or (), widths), self._open(samples)
-        masks = (self._region(shell, "A shell") for shell in shells.values())
-        estimates = [self._between(inner, ~inner & ~known, known, *opened) for known in masks]
-        settings = {"source": opened[0].samples.source, **self._settings, "version": VERSION}
-        return Shells._of(list(shells), estimates, region, settings)
+        around = Surroundings.of(region, self._settings["periodic"])
+        data, is_own = self._open(samples)
+        settings = {"source": data.samples.source, **self._settings, "version": VERSION}
+        listed = around.fitting(WIDTHS) if widths is None else widths
+        return around.shells(listed, len(inner), partial(self._between, data, is_own), settings)
 
     def curve(
         self, cuts: str | Cuts | Any = "auto", *, sizes: Iterable[int] | None = None, samples: Any = None
@@ -162,6 +165,7 @@ class Density(Shown):
             estimates,
             models,
             on_own_cuts=self._on_own_cuts if is_own else None,
+            shells=self._shells if is_own else None,
         )
         return assemble([measured], (), family, data.checks, self._notes, self._settings)
 
@@ -253,7 +257,7 @@ class Density(Shown):
 
 
 def load_density(path: PathLike) -> Density:
-    classes = [*trial_classes(), FitSettings, GaussianFit, Misfit, ModelChoice, ModelFit, Question]
+    classes = [*trial_classes(), FitSettings, GaussianFit, Misfit, ModelChoice, ModelFit, Question, Shells]
     return load_archive(path, Density, classes)
 
 
@@ -327,4 +331,5 @@ def fit_density(
         _exponents=scan.exponents if scan.exponents.any() else None,
         _absent=samples._absent,
         _filler=0.0 if samples._absent is None else float(first.flat[samples._absent.argmax()]),
+        _shells=measured.shells,
     )

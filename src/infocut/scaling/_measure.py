@@ -17,6 +17,7 @@ from infocut.fitting import ModelFit
 from infocut.runtime import Checkpoint, Estimate, InputError, Result, active_client, child_seed, parallel_map
 from infocut.runtime.notes import failure, remark
 from infocut.scaling._data import ScanData
+from infocut.scaling._shells import Shells
 
 # Under this share of the Gaussian fit's value, a model's shortfall bends the curve more than the data do.
 _LEAST_SHARE_FOUND = 0.75
@@ -49,6 +50,7 @@ class Measured:
     fit: BestFit | None = None
     # The assured MI across `own_cuts`, where `auto` measured them.
     on_own_cuts: Floats | None = None
+    shells: Shells | None = None
 
 
 @dataclass

@@ -10,7 +10,8 @@ import numpy as np
 from infocut.cuts import Cuts
 from infocut.data import Periodic, Samples, Symmetries, fingerprint, unit_exponents
 from infocut.estimators import KSG, BuiltIn, Estimator, find_estimator
-from infocut.fitting import FitSettings, effort_level
+from infocut.estimators.best_fit import BestFit
+from infocut.fitting import FitSettings, Question, effort_level
 from infocut.numerics.neighbours import require_quick_search
 from infocut.runtime import (
     MAX_REPEATS,
@@ -132,13 +133,7 @@ def scan(
         n_jobs=n_jobs,
         checkpoint=checkpoint,
     )
-    controls: Sequence[Estimate] = ()
-    with work.running():
-        first, *others = [work.measure(each, slot) for slot, each in enumerate(work.methods)]
-        if control:
-            controls = work.control(first.estimator)
-            first = replace(first, estimates=heed_control(first.estimates, controls))
-    return assemble([first, *others], controls, work.runner.cuts, work.checks, work.notes(), work.recorded)
+    return work.curve(control)[0]
 
 
 class Scan:
@@ -150,15 +145,15 @@ class Scan:
         cuts: Any,
         sizes: Iterable[int] | None,
         *,
-        channel_axis: int | None,
-        periodic: Periodic,
-        symmetries: str | Iterable[str],
-        models: str | Iterable[str] | None,
-        effort: str,
-        device: str,
         rng: Seed,
-        n_jobs: int | None,
         checkpoint: PathLike | None,
+        channel_axis: int | None = None,
+        periodic: Periodic = False,
+        symmetries: str | Iterable[str] = (),
+        models: str | Iterable[str] | None = None,
+        effort: str = "standard",
+        device: str = "cpu",
+        n_jobs: int | None = None,
         estimator: Any = "auto",
         n_repeats: int = 1,
     ) -> None:
@@ -221,6 +216,21 @@ class Scan:
         with self.runner.checkpoint.resumable(), single_threaded(self.runner.n_jobs == 1):
             yield
 
+    def curve(self, has_control: bool) -> tuple[ScalingCurve, BestFit | None]:
+        """And the fit behind it, if "auto" made one."""
+        controls: Sequence[Estimate] = ()
+        with self.running():
+            first, *others = [self.measure(each, slot) for slot, each in enumerate(self.methods)]
+            if has_control:
+                controls = self._control(first.estimator)
+                first = replace(first, estimates=heed_control(first.estimates, controls))
+        curve = assemble([first, *others], controls, self.runner.cuts, self.checks, self.notes(), self.recorded)
+        return curve, first.fit
+
+    def ask(self, fit: BestFit, question: Question) -> Estimate:
+        with self.running():
+            return fit.answer(question, lambda: self.runner.data.for_models)[0]
+
     def measure(
         self, estimator: Estimator | None, slot: int, runner: ScanRunner | None = None, *, keeps_fit: bool = False
     ) -> Measured:
@@ -236,7 +246,7 @@ class Scan:
         notes = self._whole.misfit(logs, max(each.nats for each in measured.estimates))
         return replace(measured, estimates=[each._noting(*notes) for each in measured.estimates])
 
-    def control(self, estimator: Estimator | None) -> Sequence[Estimate]:
+    def _control(self, estimator: Estimator | None) -> Sequence[Estimate]:
         """Its values once each site is shuffled on its own."""
         runner = self.runner
         shuffled = shuffle_sites(runner.data.samples, runner.cuts.shape, child_seed(runner.seed, 2**20))

@@ -14,6 +14,7 @@ from infocut.models._shared_network.arrays import (
     HINTS,
     LOG_SCALE,
     N_NUMBERS,
+    PAIRS,
     PREDICTION,
     RESIDUAL,
     SCORE,
@@ -82,6 +83,9 @@ class Architecture:
         waves = N_NUMBERS + np.arange(np.clip(self.bins.count - 1, 1, _LABEL_WAVES))
         reads = _reads(size, waves, has_numbers, HINTS if constraints else ())
         summed = np.r_[RESIDUAL, SIZE, waves[:_SUMMED_WAVES]] if has_numbers else waves
+        # The features with which all orders start are given.
+        given = orders[0][: (orders == orders[0]).all(axis=0).argmin()]
+        summed = np.r_[summed, PAIRS] if len(given) else summed
 
         is_regular = coding.is_shared and patches.is_on_grid
         n_own = max(_OWN_SOURCES, _OWN_INPUTS // depth) if is_regular else size
@@ -111,7 +115,7 @@ class Architecture:
             hints = (
                 Hints(constraints, orders[k], coding.points.take(coding.levels(codes)[:-1])) if constraints else None
             )
-            return Reader(coding, self.bins, codes, patches.sources[k], slots, hints)
+            return Reader(coding, self.bins, codes, patches.sources[k], slots, hints, given)
 
         self.readers = list(each(reader, range(len(orders))))
         self.layouts = []

@@ -9,6 +9,8 @@ from infocut.models._constraints.hints import N_HINTS
 SCORE, PREDICTION, PRECISION, LOG_SCALE, RESIDUAL, SIZE = range(N_NUMBERS := 6)
 # Labels have no such numbers, so these channels can hold their `Hints`.
 HINTS = range(PREDICTION, PREDICTION + N_HINTS)
+# These come last in `Batch.numbers`, if at all: a score times that of each of its first sources.
+PAIRS = range(-4, 0)
 # The components with a smooth shape have the distribution function sigmoid(t + c t ** 3), for each c here. With 0 it is
 # the logistic, and with the last within 0.0002 of a normal's.
 CUBICS = (0.0, 0.0, 0.0173)

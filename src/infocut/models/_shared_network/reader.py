@@ -1,5 +1,6 @@
 """What the network reads of a batch, in one order."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -7,7 +8,7 @@ from scipy.sparse import csr_array
 
 from infocut.data import Array, Ints
 from infocut.models._constraints.hints import Hints
-from infocut.models._shared_network.arrays import HINTS, N_NUMBERS, Batch
+from infocut.models._shared_network.arrays import HINTS, N_NUMBERS, PAIRS, Batch
 from infocut.models._shared_network.bins import Bins
 from infocut.models._shared_network.coding import Coding
 
@@ -15,6 +16,36 @@ _RIDGE = 0.1  # on sums of squares of standard scores
 _MOST_RESIDUAL = 6
 # As shares of the mean size of a residual: the least scale, and what is added to a size before its log is taken.
 _LEAST_SCALE, _SIZE_SHIFT = 0.05, 0.1
+
+# As a share of the usual spread: what is added to a feature's own, so that one that seldom varies stays small.
+_SPREAD_SHIFT, _MOST_PRODUCT = 0.3, 4
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Products of neighbours' standard scores, for the running sum.
+
+    A hidden class often shows only in which neighbours agree, and a sum of single values cannot read that from a thin
+    shell. What it missed there would pass for MI beyond the shell.
+    """
+
+    # Shape (pairs, features).
+    sources: Ints
+    means: Array
+    gains: Array
+
+    @classmethod
+    def of(cls, scores: Array, sources: Ints, features: Ints) -> "Pairs":
+        """For those `features`. The last row of `scores` is that of an absent source."""
+        spreads = scores.std(axis=1)
+        gains = np.zeros_like(spreads)
+        gains[features] = 1 / (spreads[features] + _SPREAD_SHIFT * spreads.mean() + 1e-9)
+        return cls(sources.T[: len(PAIRS)], scores.mean(axis=1, keepdims=True), gains[:, None])
+
+    def write(self, scores: Array, products: Array) -> None:
+        standard = (scores - self.means) * self.gains
+        for own, sources in zip(products, self.sources, strict=False):
+            np.clip(standard[:-1] * standard[sources], -_MOST_PRODUCT, _MOST_PRODUCT, out=own[:-1])
 
 
 class Reader:
@@ -30,14 +61,17 @@ class Reader:
     """
 
     _hints: Hints | None = None
+    _pairs: Pairs | None = None
 
     def __init__(
-        self, coding: Coding, bins: Bins, codes: Array, sources: Ints, slots: Ints, hints: Hints | None
+        self, coding: Coding, bins: Bins, codes: Array, sources: Ints, slots: Ints, hints: Hints | None, paired: Ints
     ) -> None:
         """`codes` are those of some training rows. The features of a slot share their regressions."""
         self._coding = coding
         self._bins = bins
         self._hints = hints
+        if len(paired):
+            self._pairs = Pairs.of(coding.scores.take(coding.levels(codes)), sources, paired)
         self._has_numbers = bool(coding.is_ordered.any())
         if self._has_numbers:
             scores = coding.scores.take(coding.levels(codes))
@@ -75,7 +109,10 @@ class Reader:
     def open_batch(self, codes: Array) -> tuple[Batch, Array]:
         """Also the room in which `refresh` keeps each centred score and the size of each residual."""
         levels = self._coding.levels(codes)
-        numbers = np.zeros((N_NUMBERS * bool(self._has_numbers or self._hints), *levels.shape), np.float32)
+        n_channels = N_NUMBERS + len(PAIRS) if self._pairs else N_NUMBERS * bool(self._has_numbers or self._hints)
+        numbers = np.zeros((n_channels, *levels.shape), np.float32)
+        if self._pairs:
+            self._pairs.write(self._coding.scores.take(levels), numbers[PAIRS.start :])
         stretches = np.empty((3 * self._has_numbers, *levels.shape), np.float32)
         room = np.empty((2 * self._has_numbers, *levels.shape), np.float32)
         batch = Batch(levels, np.empty_like(levels), np.empty(levels.shape, np.float32), numbers, stretches)
@@ -96,7 +133,7 @@ class Reader:
             hints[:, some] = self._hints.of(coding.points.take(batch.levels[:-1]), some)
         if not self._has_numbers:
             return
-        scores, predictions, precisions, log_scales, residuals, log_sizes = batch.numbers[:, some]
+        scores, predictions, precisions, log_scales, residuals, log_sizes = batch.numbers[:N_NUMBERS, some]
         centred, sizes = room
         slopes, scale_slopes = self._matrices
         coding.scores.take(levels, out=scores)

@@ -46,6 +46,7 @@ def _own_weights(fitted: FittedNetwork, layout: OrderLayout, shapes: Sequence[tu
         patch, gates, readout, embedding = (each[slots] for each in weights[N_SHARED:])
         readout[:, : inputs.shape[1]] = is_same @ readout[:, : inputs.shape[1]]
         patch = is_same[:, : shapes[0][1], : patch.shape[1]] @ patch
+        embedding = np.pad(embedding, [(0, 0), (0, shapes[3][1]), (0, 0)])[:, : shapes[3][1]]
         for new, own in zip(carried, (patch, gates, readout, embedding), strict=True):
             new[donors == k] = own
     return carried
