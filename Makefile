@@ -13,7 +13,7 @@ setup: $(READY)
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --no-compile --no-deps torch==2.13.0 uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable ".[neural,lm,hdf5,tiff,cluster,quimb,dev]"
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable ".[neural,lm,hdf5,tiff,cluster,quimb,qiskit,dev]"
 	touch $@
 
 demo: $(READY)

@@ -32,8 +32,12 @@ def _fit_images(name, images, model):
     return np.concatenate([model.sample(16), filled[:16]]) / images.max()
 
 
-def _bits():
-    return _fit_images("Drawn as bits", mnist_bits(), BornMachine("tree", 14, max_sweeps=10))
+def _bits(bond=28):
+    return _fit_images(f"Drawn as bits, bond {bond}", mnist_bits(), BornMachine("tree", bond, max_sweeps=10))
+
+
+def _small_bits():
+    return _bits(14)
 
 
 def _bytes():
@@ -46,6 +50,7 @@ def mnist():
     """Also redraws docs/samples.png."""
     header("MNIST", "Test NLL", "Bits a pixel", "Chow-Liu", "Error of completion", "Seconds", "Peak memory (GB)")
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as fresh:
+        fresh.submit(_small_bits).result()
         draw(np.concatenate([fresh.submit(case).result() for case in (_bits, _bytes)]))
 
 

@@ -32,6 +32,7 @@ _COMMANDS = {
     "score": ("_models", "Give each sample its log-likelihood under a Born machine."),
     "fill": ("_models", "Fill gaps from a Born machine."),
     "predict": ("_models", "Predict with a classifier or a regressor."),
+    "export": ("_models", "Write a circuit that prepares a Born machine's state, as OpenQASM."),
     "report": ("_report", "Show saved results again, in the terminal or as a page."),
     "reproduce": ("_reproduce", "Run the paper's study again, and redraw its figures."),
 }

@@ -1,5 +1,6 @@
-"""The commands that use a trained model: `sample`, `score`, `fill` and `predict`."""
+"""The commands that use a trained model: `sample`, `score`, `fill`, `predict` and `export`."""
 
+import json
 import math
 import warnings
 from collections.abc import Iterator
@@ -14,10 +15,12 @@ from infocut.cli import _tables
 from infocut.cli._data import data_options, is_field, open_data
 from infocut.cli._limits import require_sizes
 from infocut.cli._networks import is_plain_table
-from infocut.cli._output import say_notes, together
+from infocut.cli._options import OUTPUT_FILE
+from infocut.cli._output import inform, say_notes, together
 from infocut.cli._rows import check_rows_output, rows_options, write_rows
+from infocut.cli._shots import bases_option, open_shots
 from infocut.io import Samples, Table, load, read_table, unnamed
-from infocut.runtime import MAX_VALUES_IN_MEMORY, InputError
+from infocut.runtime import MAX_VALUES_IN_MEMORY, InputError, write_whole
 
 _model_and_data = together(
     click.argument("model"), data_options, _tables.date_option, _tables.seed_option, rows_options
@@ -34,16 +37,18 @@ _model_and_data = together(
     default=16,
     help="How many (default 16).",
 )
+@click.option("--bases", metavar="LETTERS", help="Measure the qubits in these Pauli bases, such as XZZY, or X for all.")
 @_tables.seed_option
 @rows_options
-def sample(path: str, n_samples: int, seed: int, output: Any, as_json: bool) -> None:
+def sample(path: str, n_samples: int, bases: str | None, seed: int, output: Any, as_json: bool) -> None:
     """Draw samples from a Born machine that `infocut train` saved."""
     check_rows_output(output)
-    write_rows(_born_machine(path).sample(n_samples, rng=seed), output, as_json)
+    write_rows(_born_machine(path).sample(n_samples, bases=bases, rng=seed), output, as_json)
 
 
 @click.command()
 @_model_and_data
+@bases_option
 def score(model: str, data: tuple[str, ...], **options: Any) -> None:
     """Give each sample of DATA its log-likelihood under a Born machine, in nats. The lowest are the most unusual.
 
@@ -51,8 +56,12 @@ def score(model: str, data: tuple[str, ...], **options: Any) -> None:
     """
     _check(data, options)
     machine = _born_machine(model)
-    with _opened(data, options, machine.encoding_._kinds) as (samples, table):
-        logs = machine.score_samples(samples)
+    if options["bases"]:
+        shots, bases, table = open_shots(data, {**options, "types": ()})
+        logs = machine.score_samples(shots, bases=bases)
+    else:
+        with _opened(data, options, machine.encoding_._kinds) as (samples, table):
+            logs = machine.score_samples(samples)
     _write_beside(table, {"log_likelihood": logs}, options)
 
 
@@ -77,6 +86,7 @@ def fill(model: str, data: tuple[str, ...], how: str, **options: Any) -> None:
         columns = map(pl.Series, filled.reshape(len(filled), -1).T.tolist()) if is_array else filled
         pairs = ((read, unnamed(own)) for read, own in zip(table.frame, columns, strict=True) if read.has_nulls())
         fills = {read.name: own.filter(unnamed(read).is_null()) for read, own in pairs}
+        fills = {name: own.fill_nan(None) if own.dtype.is_float() else own for name, own in fills.items()}
         filled = filled if is_array and _suffix(options) in (".npy", ".png") else table.filled(fills)
     write_rows(filled, options["output"], options["as_json"], table.separator if table else None)
 
@@ -99,6 +109,34 @@ def predict(model: str, data: tuple[str, ...], **options: Any) -> None:
         else:
             results = {"prediction": predictor.predict(samples)}
     _write_beside(table, results, options)
+
+
+@click.command()
+@click.argument("model")
+@click.option("--max-layers", type=click.IntRange(min=1), help="Approximate it by this many layers of two-qubit gates.")
+@click.option("--qasm", type=click.Choice(["2", "3"]), default="2", help="The version of OpenQASM (default 2).")
+@click.option("--output", "-o", type=OUTPUT_FILE, help="A file such as state.qasm. By default the circuit is printed.")
+@click.option("--json", "as_json", is_flag=True, help="Print its size, its fidelity and its text as JSON.")
+def export(model: str, max_layers: int | None, qasm: str, output: Any, as_json: bool) -> None:
+    """Write a circuit that prepares a Born machine's state, as OpenQASM. Site 0 is the highest qubit."""
+    machine = _born_machine(model)
+    circuit = machine.to_circuit(max_layers)
+    from qiskit import qasm2, qasm3, transpile
+
+    # Higher levels drop gates that are nearly the identity.
+    plain = transpile(circuit, basis_gates=["u3", "cx"], optimization_level=1, seed_transpiler=0)
+    text = (qasm2 if qasm == "2" else qasm3).dumps(plain) + "\n"
+    size = {"n_qubits": plain.num_qubits, "n_cx": plain.count_ops().get("cx", 0), "depth": plain.depth()}
+    fidelity = circuit.metadata["fidelity"]
+    if output:
+        write_whole(output, text)
+    if as_json:
+        click.echo(json.dumps({**size, "fidelity": fidelity, "qasm": text}))
+    elif not output:
+        click.echo(text, nl=False)
+    summary = "{n_qubits:,} qubits, {n_cx:,} CX gates, depth {depth:,}.".format(**size)
+    inform(f"{summary} Fidelity to the model: {fidelity:.6f}.", err=not output)
+    say_notes(note for note in machine.notes if note.kind in ("phases", "not-the-state"))
 
 
 def _check(data: tuple[str, ...], options: dict[str, Any]) -> None:

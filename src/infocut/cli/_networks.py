@@ -11,6 +11,7 @@ from infocut.cli._data import FIELDS_HELP, data_options, open_data
 from infocut.cli._limits import require_few_tensors, require_sizes
 from infocut.cli._options import OUTPUT_FILE, checkpoint_option
 from infocut.cli._output import deliver, inform, json_option, output_options, report_option
+from infocut.cli._shots import bases_option, open_shots
 from infocut.cli._targets import fit_supervised
 from infocut.io import TABLE_FORMATS, format_of, load
 from infocut.runtime import (
@@ -33,6 +34,7 @@ _BORN_FLAGS = {
     "n_components": "--components",
     "max_sweeps": "--max-sweeps",
 }
+_ROW_FLAGS = {"bases": "--bases", "weight": "--weight"}
 _SUPERVISED_FLAGS = {"task": "--task", "pool": "--pool", "shift": "--shift", "n_epochs": "--epochs"}
 
 
@@ -88,6 +90,8 @@ def design(data: tuple[str, ...], **options: Any) -> None:
 @click.option(
     "--components", "n_components", type=click.IntRange(1, MAX_COMPONENTS), help="Mix this many networks (default 1)."
 )
+@bases_option
+@_tables.weight_option
 @click.option("--target", "-t", help="Predict this column of a table, or this array of an .npz file.")
 @click.option(
     "--task",
@@ -116,7 +120,8 @@ def design(data: tuple[str, ...], **options: Any) -> None:
 def train(data: tuple[str, ...], structure: str, candidate: str | None, **options: Any) -> None:
     """Train a Born machine on DATA or, with --target, a classifier or a regressor."""
     chosen: Any = structure.lower() if structure.lower() in _STRUCTURES else _load_design(structure)
-    own, foreign = (_SUPERVISED_FLAGS, _BORN_FLAGS) if options["target"] else (_BORN_FLAGS, _SUPERVISED_FLAGS)
+    own = _SUPERVISED_FLAGS if options["target"] else _BORN_FLAGS
+    foreign = _BORN_FLAGS | _ROW_FLAGS if options["target"] else _SUPERVISED_FLAGS
     if flags := [flag for name, flag in foreign.items() if options[name]]:
         raise InputError(f"{flags[0]} {'does not go with' if options['target'] else 'needs'} --target.")
     if candidate and isinstance(chosen, str) and (chosen != "design" or options["target"]):
@@ -124,7 +129,7 @@ def train(data: tuple[str, ...], structure: str, candidate: str | None, **option
     require_sizes(data, options, MAX_FEATURES if options["target"] else MAX_PAIRED_FEATURES, is_held=True)
     if chosen in ("peps", "mera") and not options["target"]:
         require_few_tensors(chosen, data, options)
-    samples, table = _open(data, options)
+    samples, table, rows = _open_training(data, options)
     if candidate:
         if chosen == "design":
             bond, options["max_bond"] = options["max_bond"] or 16, None
@@ -146,7 +151,7 @@ def train(data: tuple[str, ...], structure: str, candidate: str | None, **option
     if options["target"]:
         model = fit_supervised(samples, table, data, options, settings)
     else:
-        model = networks.BornMachine(**settings).fit(samples, checkpoint=options["checkpoint"])
+        model = networks.BornMachine(**settings).fit(samples, **rows, checkpoint=options["checkpoint"])
         if options["report"] or options["as_json"]:
             model.training_._measured()
         model.training_._awaiting(None)
@@ -155,6 +160,22 @@ def train(data: tuple[str, ...], structure: str, candidate: str | None, **option
     deliver(model.training_, options, output=model.save)
     if not options["as_json"]:
         inform(f"Model: {options['output'] or 'not saved. Give --output to keep it.'}")
+
+
+def _open_training(data: tuple[str, ...], options: dict[str, Any]) -> tuple[Any, Any, dict[str, Any]]:
+    """Also the arguments of `fit` that have a value for each row."""
+    rows = {}
+    if options["bases"]:
+        samples, rows["bases"], table = open_shots(data, options)
+    else:
+        samples, table = _open(data, options)
+    if options["weight"]:
+        if table is None or options["samples"]:
+            raise InputError("--weight names a column of a whole table. With --bases, that must name a column too.")
+        rows["sample_weight"] = _tables.weights_of(table, options)
+        if not options["bases"]:
+            samples = samples[[name for name in samples.columns if name != table.find(options["weight"])]]
+    return samples, table, rows
 
 
 def _load_design(path: str) -> networks.Design:

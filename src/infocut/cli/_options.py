@@ -14,7 +14,7 @@ from infocut.runtime import MAX_FEATURES, MAX_PAIRED_FEATURES, STANDARD_OUTPUT, 
 # Every argument and option that names something to read.
 _INPUT_OPTIONS = (
     *("data", "path", "model", "results", "family", "density", "structure", "models"),
-    *("a", "b", "given", "mnist", "cifar10"),
+    *("a", "b", "given", "mnist", "cifar10", "bases"),
 )
 
 

@@ -34,9 +34,10 @@ table_options = together(format_options, type_options)
 target_option = click.option(
     "--target", "-t", required=True, multiple=True, metavar="COLUMN", help="The column to predict. Repeatable."
 )
+weight_option = click.option("--weight", metavar="COLUMN", help="Each row's weight. Whole numbers count repeats.")
 row_options = together(
     click.option("--group", metavar="COLUMN", help="Rows with the same value here, such as a patient, are alike."),
-    click.option("--weight", metavar="COLUMN", help="Each row's weight. Whole numbers count repeats."),
+    weight_option,
     click.option(
         "--keep-gaps/--drop-gaps",
         default=None,
@@ -56,13 +57,15 @@ def format_settings(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in {**chosen, "separator": separator}.items() if value not in (None, ())}
 
 
-def open_table(path: str, options: dict[str, Any], columns: Sequence[str] | None = None) -> Table:
+def open_table(
+    path: str, options: dict[str, Any], columns: Sequence[str] | None = None, *, keep_cells: bool = False
+) -> Table:
     """Read the table, and say how each column was typed: on standard error if standard output is for JSON."""
     table = read_table(
         path,
         types=_types(options),
         columns=columns,
-        keep_cells=columns is not None,
+        keep_cells=keep_cells or columns is not None,
         date_order=options["date_order"],
         **format_settings(options),
     )
@@ -87,13 +90,18 @@ def columns_named(table: Table, names: Sequence[str | None]) -> list[str]:
 
 def row_arguments(table: Table, options: dict[str, Any]) -> dict[str, Any]:
     """What `row_options` ask for."""
-    groups, weights = (
-        unnamed(table.frame[table.find(options[flag])]) if options[flag] else None for flag in ("group", "weight")
-    )
-    if weights is not None and (not weights.dtype.is_numeric() or weights.null_count() or (weights < 0).any()):
-        raise InputError(f"The weights in {options['weight']!r} must be numbers, with none missing or negative.")
+    groups = unnamed(table.frame[table.find(options["group"])]) if options["group"] else None
     gaps = {} if options["keep_gaps"] is None else {"missing": "keep" if options["keep_gaps"] else "drop"}
-    return {"groups": groups, "weights": weights, **gaps}
+    return {"groups": groups, "weights": weights_of(table, options), **gaps}
+
+
+def weights_of(table: Table, options: dict[str, Any]) -> Any:
+    if not options["weight"]:
+        return None
+    weights = unnamed(table.frame[table.find(options["weight"])])
+    if not weights.dtype.is_numeric() or weights.null_count() or (weights < 0).any():
+        raise InputError(f"The weights in {options['weight']!r} must be numbers, with none missing or negative.")
+    return weights
 
 
 def split_target(table: Table, options: dict[str, Any]) -> tuple[Any, Any, dict[str, Any]]:

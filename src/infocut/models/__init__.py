@@ -5,8 +5,9 @@
 
 from infocut.models._born.mixture import BornMixture, BornState
 from infocut.models._born.model import BornChain
-from infocut.models._born.sites import Bases, dimensions, fill_at_random, plain_bases
+from infocut.models._born.sites import PAULI, Bases, dimensions, fill_at_random, plain_bases
 from infocut.models._born.state import TensorTree
+from infocut.models._born.totals import Total
 from infocut.models._born.training import ShortRun, TrainedTree, train_tree
 from infocut.models._constraints.model import ConstrainedSites
 from infocut.models._constraints.search import Constraints

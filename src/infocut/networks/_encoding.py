@@ -1,6 +1,6 @@
 """Values to levels and back (eq. 18). For a density, a level is a narrow bin, within which a `Spread` rules."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -93,6 +93,14 @@ class Encoding(Record, Shown):
         if is_text and notes:
             raise InputError(f"The data have more than {MOST_LEVELS} different tokens. Merge the rare ones.")
         return cls._of(columns, features, notes, [])
+
+    @classmethod
+    def _of_levels(cls, shape: tuple[int, ...], names: tuple[str, ...], levels: Iterable[int]) -> "Encoding":
+        """Each feature takes the whole numbers from 0 up to its number of levels, and no others."""
+        features = tuple(
+            Feature(edges=np.arange(n - 1) + 0.5, values=np.arange(float(n)), is_exact=True) for n in levels
+        )
+        return cls(shape=shape, names=names, features=features)
 
     @classmethod
     def _of(cls, columns: Columns, features: list[Feature], notes: list[Note], spreads: list[Spread]) -> "Encoding":

@@ -17,6 +17,6 @@ def save_model(path: PathLike, header: Result, tensors: list[Array]) -> None:
 
 def split_weights(weights: Array, shapes: Any) -> list[Array]:
     counts = np.array([math.prod(map(int, shape)) for shape in shapes], dtype=np.int64)
-    if weights.shape != (counts.sum(),) or weights.dtype.kind != "f" or not np.isfinite(weights).all():
+    if weights.shape != (counts.sum(),) or weights.dtype.kind not in "fc" or not np.isfinite(weights).all():
         raise ValueError("its weights do not fit its network")
     return [part.reshape(shape) for part, shape in zip(np.split(weights, counts.cumsum()[:-1]), shapes, strict=True)]

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from infocut import graphs
@@ -153,6 +153,11 @@ class Training(_Sized, Result):
         A mixture's networks, each with its `name`, `weight`, `n_parameters`, `nll` and `history`.
     contraction : str
         "exact", or the approximation that a PEPS needed.
+    total : int or None
+        The sum that every sample has, if the model keeps one.
+    basis_nats : mapping of str to array
+        For a state from shots in several bases, or from quimb: the MI across each bond of its shots in all-"X", all-"Y"
+        and all-"Z". `nats` is then the largest of the three.
     notes : tuple of str
     """
 
@@ -179,6 +184,8 @@ class Training(_Sized, Result):
     chow_liu_nll: float = math.nan
     members: tuple[Member, ...] = ()
     contraction: str = "exact"
+    total: int | None = None
+    basis_nats: Mapping[str, Floats] = field(default_factory=dict)
 
     def _awaiting(self, measure: "Callable[[Training], Training] | None") -> "Training":
         object.__setattr__(self, "_measure", measure)

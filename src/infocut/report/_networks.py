@@ -20,6 +20,8 @@ def headline(result: Any) -> str:
     if not isinstance(result, Training):
         score = "" if result.held_out_score is None else f": held-out {result.score_name} {result.held_out_score:.3f}"
         return f"Trained {KINDS[result.kind]} for {result.task}{score}"
+    if not result.n_samples:
+        return "An imported MPS"
     nll, kind = (result.training_nll, "training") if result.held_out_nll is None else (result.held_out_nll, "held-out")
     name = f"mixture of {len(result.members)} networks" if result.members else KINDS[result.kind]
     return f"Trained {name}: {kind} NLL {nll:.3f} nats"
@@ -37,9 +39,15 @@ def lead(result: Any) -> str:
     if not isinstance(result, Training):
         kept = f"epoch {result.kept_epoch} of {len(result.history)}" if result.kept_epoch else "the linear model"
         return f"{size}. The weights kept are those of {kept}."
+    if not result.n_samples:
+        return f"{size}."
     sentences = [f"{size}, after {len(result.history)} sweeps.", f"The training NLL is {result.training_nll:.3f}."]
     if not result.merges.size:
         sentences.append(f"Contraction: {result.contraction}.")
+    elif result.basis_nats:
+        sentences.append(
+            "Beside its entanglement is the MI of its shots in all-X, all-Y and all-Z, which cannot pass it."
+        )
     elif np.isnan(result.nats).any():
         sentences.append("The data's MI across the bonds was not measured. Ask for a report when you train.")
     elif not len(result.too_small) + len(result.unused):
@@ -95,13 +103,17 @@ def bond_table(result: Training) -> TextTable:
     """The bonds across which the data share most."""
     readings = dict.fromkeys(result.too_small, "too small") | dict.fromkeys(result.unused, "unused room")
     title, nats = bond_nats(result)
-    return ["Bond", "Size", "Limit", title, "Entanglement", "ln m", "Reading"], [
+    columns = {f"MI in {letter}": own for letter, own in result.basis_nats.items()} or {title: nats}
+    columns |= {"Entanglement": result.entanglement, "ln m": np.log(result.bonds)}
+    return ["Bond", "Size", "Limit", *columns, "Reading"], [
         [
             *map(str, (bond, result.bonds[bond], result.allowed_bonds[bond])),
-            *(f"{each:.2f}" for each in (nats[bond], result.entanglement[bond], np.log(result.bonds[bond]))),
+            *(f"{own[bond]:.2f}" for own in columns.values()),
             readings.get(bond, ""),
         ]
-        for bond in np.argsort(-nats, kind="stable")[:_MOST_BONDS].tolist()
+        for bond in np.argsort(-(result.entanglement if result.basis_nats else nats), kind="stable")[
+            :_MOST_BONDS
+        ].tolist()
     ]
 
 

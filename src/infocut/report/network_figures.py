@@ -59,11 +59,15 @@ def bonds_figure(result: Design | Training) -> Figure:
         style = "." if not (is_mps or is_smooth) else ".-" if len(order) < 60 else "-"
         ax.plot(values[order], style, color=colour, linewidth=1, markersize=5 if len(order) < 60 else 2, label=label)
 
-    if nats is network.nats:
+    by_basis = getattr(result, "basis_nats", {})
+    for (letter, own), colour in zip(by_basis.items(), (BLUE, "#2e8b57", "#8fb8e6"), strict=False):
+        draw(own, f"MI of shots in all-{letter}", colour)
+    if nats is network.nats and not by_basis:
         draw(nats, "Data's MI, estimated", BLUE, is_smooth=True)
     draw(np.log(network.bonds), "ln m", "black")
     if isinstance(result, Training):
-        draw(result.least_nats, "Data's MI, counted floor", "#8fb8e6")
+        if not by_basis:
+            draw(result.least_nats, "Data's MI, counted floor", "#8fb8e6")
         draw(result.entanglement, "Model's entanglement", _ORANGE)
         for bonds, label, colour in ((result.too_small, "Too small", _RED), (result.unused, "Unused room", "#8e44ad")):
             if len(bonds):

@@ -22,13 +22,14 @@ def with_gaps_filled(stored: pl.Series, typed: pl.Series, fills: pl.Series) -> p
         )
         spell = _date_writer if typed.dtype.is_temporal() else _number_writer if typed.dtype.is_numeric() else None
         write = spell(texts, values) if spell else str
-        fills = pl.Series([write(value) for value in fills], dtype=pl.String)
+        fills = pl.Series([None if value is None else write(value) for value in fills], dtype=pl.String)
     elif stored.dtype == pl.Boolean:
         fills = fills.cast(pl.String).str.to_lowercase().is_in(["true", "1", "1.0"])
     elif not (stored.dtype.is_float() or stored.dtype.is_decimal()) and fills.dtype.is_float():
         fills = fills.round().cast(pl.Int64)
     places = typed.is_null().cum_sum().cast(pl.Int64) - 1
-    return stored.zip_with(typed.is_not_null(), fills.cast(stored.dtype).gather(places.clip(0)))
+    fills = fills.cast(stored.dtype).gather(places.clip(0))
+    return stored.zip_with(typed.is_not_null() | fills.is_null(), fills)
 
 
 def _number_writer(texts: Sequence[str], values: Sequence[float]) -> Callable[[Any], str]:

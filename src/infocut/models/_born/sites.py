@@ -10,7 +10,10 @@ import numpy as np
 
 from infocut.data import Array, Floats, Ints
 
-Bases = Sequence[Floats]
+Bases = Sequence[Array]
+# Level 2 b + k is outcome k of the b-th of X, Y and Z, whose eigenvalue is +1 for k = 0. A row is the conjugate of
+# that eigenvector, over the root of 3: the basis is a measurement in one of the three, chosen at random.
+PAULI = np.array([[1, 1], [1, -1], [1, -1j], [1, 1j], [2**0.5, 0], [0, 2**0.5]]) / 6**0.5
 
 
 def plain_bases(levels: Ints) -> list[Floats]:
@@ -20,6 +23,10 @@ def plain_bases(levels: Ints) -> list[Floats]:
 
 def dimensions(bases: Bases) -> Ints:
     return np.array([basis.shape[1] for basis in bases])
+
+
+def squared(amplitudes: Array) -> Floats:
+    return (amplitudes * amplitudes.conj()).real
 
 
 def draw_levels(weights: Floats, generator: np.random.Generator) -> Ints:

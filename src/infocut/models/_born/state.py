@@ -1,6 +1,6 @@
 """Exact questions to a trained tree of tensors. Codes have shape (features, samples), with -1 for unknown."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -9,7 +9,8 @@ from scipy.special import entr
 
 from infocut.data import Array, Bools, Floats, Ints
 from infocut.graphs import Tree
-from infocut.models._born.sites import Bases, draw_levels
+from infocut.models._born.sites import Bases, draw_levels, squared
+from infocut.models._born.totals import Total, absorbed
 
 _BATCH_VALUES = 2**24
 
@@ -22,49 +23,103 @@ class TensorTree:
     truncation_nats: ClassVar[float] = 0.0
     tree: Tree
     bases: Bases
-    tensors: list[Floats]
+    # Real or complex.
+    tensors: list[Array]
+
+    @classmethod
+    def of(cls, tree: Tree, bases: Bases, tensors: Sequence[Array]) -> "TensorTree":
+        """The same state, from tensors in any gauge."""
+        carried: dict[int, Array] = {}
+        isometries = []
+        for item, (tensor, pair) in enumerate(zip(tensors, tree.children.tolist(), strict=True), tree.n_sites):
+            tensor = absorbed(tensor, pair, carried)
+            matrix = tensor.reshape(-1, tensor.shape[2])
+            isometry, rest = np.linalg.qr(matrix)
+            carried[item] = rest / np.linalg.norm(rest)
+            isometries.append(isometry.reshape(*tensor.shape[:2], -1))
+        isometries[-1] = isometries[-1] * carried.popitem()[1]
+        return cls(tree, bases, isometries)
 
     @property
     def sizes(self) -> Ints:
         return np.array([tensor.shape[2] for tensor in self.tensors[:-1]], dtype=np.int64)
 
-    def smoothed(self, amplitude: float) -> "TensorTree":
-        """Each level lends this much amplitude to its site's others, so that no sample is impossible."""
-        n_sites, tensors = self.tree.n_sites, []
-        carried: dict[int, Floats] = {}
-        for merge, tensor in enumerate(self.tensors):
-            for leg, item in enumerate(self.tree.children[merge].tolist()):
-                if item >= n_sites:
-                    tensor = np.moveaxis(np.tensordot(carried.pop(item), tensor, (1, leg)), 0, leg)
-                elif item >= 0:
-                    (n_levels, size), sums = self.bases[item].shape, self.bases[item].sum(axis=0)
-                    # A real value's many bins share one loan.
-                    sums, loan = np.expand_dims(sums, (1 - leg, 2)), amplitude / (n_levels if size < n_levels else 1)
-                    tensor = tensor + loan * (sums * (sums * tensor).sum(axis=leg, keepdims=True) - tensor)
-            isometry, rest = np.linalg.qr(tensor.reshape(-1, tensor.shape[2]))
-            carried[n_sites + merge] = rest / np.linalg.norm(rest)
-            tensors.append(isometry.reshape(*tensor.shape[:2], -1))
-        tensors[-1] *= carried.popitem()[1]
-        return TensorTree(self.tree, self.bases, tensors)
+    def smoothed(self, amplitude: float, total: Total | None = None) -> "TensorTree":
+        """Each level lends this much amplitude to its site's others, so that only a broken `total` is impossible."""
+        if total:
+            return self.of(self.tree, self.bases, total.lent(self.tree, self.tensors, amplitude))
+        tensors = list(self.tensors)
+        for site, (merge, basis) in enumerate(zip(self.tree.parents, self.bases, strict=False)):
+            leg = int(self.tree.children[merge, 1] == site)
+            n_levels, size = basis.shape
+            sums = np.expand_dims(basis.sum(axis=0), (1 - leg, 2))
+            # A real value's many bins share one loan.
+            loan = amplitude / (n_levels if size < n_levels else 1)
+            tensor = tensors[merge]
+            tensors[merge] = tensor + loan * (sums * (sums * tensor).sum(axis=leg, keepdims=True) - tensor)
+        return self.of(self.tree, self.bases, tensors)
+
+    def with_matrices(self, matrices: Mapping[int, Array]) -> "TensorTree":
+        """With a unitary matrix on each of these sites."""
+        pending = dict(matrices)
+        pairs = zip(self.tensors, self.tree.children.tolist(), strict=True)
+        return TensorTree(self.tree, self.bases, [absorbed(tensor, pair, pending) for tensor, pair in pairs])
+
+    def fidelity(self, other: "TensorTree") -> float:
+        """The squared overlap with a state on the same tree."""
+        carried: dict[int, Array] = {}
+        merges = zip(self.tensors, other.tensors, self.tree.children.tolist(), strict=True)
+        for item, (own, theirs, pair) in enumerate(merges, self.tree.n_sites):
+            carried[item] = np.tensordot(own.conj(), absorbed(theirs, pair, carried), ([0, 1], [0, 1]))
+        return float(squared(carried.popitem()[1]).item())
 
     def entanglement(self) -> Floats:
         """The entropy across each bond."""
-        n_sites, root = self.tree.n_sites, len(self.tensors) - 1
-        densities, entropies = {root: np.ones((1, 1))}, np.zeros(root + 1)
-        for merge in range(root, -1, -1):
-            tensor, density = self.tensors[merge], densities.pop(merge)
-            entropies[merge] = entr(np.linalg.eigvalsh(density).clip(0, 1)).sum()
+        return np.array([entr(np.linalg.eigvalsh(density).clip(0, 1)).sum() for density in self._densities()[:-1]])
+
+    def bond_information(self, codes: Array) -> Floats:
+        """For each bond, the mean of ln p(below, above) / p(below) p(above): its MI, if the codes are the state's.
+
+        With v the amplitudes of what lies below, and u of the rest, those chances are |u v|^2, v rho v* and |u|^2.
+        """
+        n_sites = self.tree.n_sites
+        inside = self._climb(codes, keep=True)[0]
+        densities = self._densities()
+        outside = {len(self.tensors) - 1: np.ones((1, 1, 1))}
+        nats = np.zeros(len(self.tensors))
+        for merge in reversed(range(len(self.tensors))):
+            above = outside.pop(merge)
+            below = inside[n_sites + merge][:, 0]
+            joint = squared((above[:, 0] * below).sum(axis=1))
+            nats[merge] = np.log(joint / (below @ densities[merge] * below.conj()).sum(axis=1).real).mean()
+            pair = self.tree.children[merge].tolist()
+            for leg, child in enumerate(pair):
+                if child >= n_sites:
+                    joined = _join(self.tensors[merge].transpose(2, 1 - leg, leg), above, inside[pair[1 - leg]])
+                    outside[child - n_sites] = _compact(joined)[0]
+        return nats[:-1]
+
+    def _densities(self) -> list[Array]:
+        """The reduced density matrix on each merge's upper leg."""
+        densities = [np.ones((1, 1))] * len(self.tensors)
+        for merge, tensor in reversed(list(enumerate(self.tensors))):
             for leg, item in enumerate(self.tree.children[merge].tolist()):
-                if item >= n_sites:
-                    densities[item - n_sites] = np.tensordot(tensor @ density, tensor, ([1 - leg, 2], [1 - leg, 2]))
-        return entropies[:-1]
+                if item >= self.tree.n_sites:
+                    others = [1 - leg, 2]
+                    densities[item - self.tree.n_sites] = np.tensordot(
+                        tensor @ densities[merge], tensor.conj(), (others, others)
+                    )
+        return densities
 
     def log_probabilities(self, codes: Array) -> Floats:
         """Of what is known, with the rest summed out."""
         return np.concatenate([self._climb(batch, keep=False)[1] for batch in self._batches(codes, keep=False)])
 
     def completed(self, codes: Array, generator: np.random.Generator) -> Array:
-        """With what is unknown drawn from its exact distribution, given what is known."""
+        """With what is unknown drawn from its exact distribution, given what is known.
+
+        A code of -2 - k is drawn among the k-th pair of levels, which must be a measurement in itself.
+        """
         return np.hstack([self._descend(batch, generator) for batch in self._batches(codes, keep=True)])
 
     def conditionals(self, codes: Array) -> Iterator[tuple[int, Floats]]:
@@ -109,7 +164,7 @@ class TensorTree:
         while pending:
             item, outside = pending.pop()
             if item < n_sites:
-                weights = np.square(outside @ self.bases[item].T).sum(axis=1) + 1e-300
+                weights = squared(outside @ self.bases[item].T).sum(axis=1) + 1e-300
                 yield item, np.broadcast_to(weights / weights.sum(axis=1, keepdims=True), (n_rows, weights.shape[1]))
                 continue
             tensor, pair = self.tensors[item - n_sites], self.tree.children[item - n_sites].tolist()
@@ -133,7 +188,9 @@ class TensorTree:
                 continue
             vector = vector / (np.linalg.norm(vector, axis=1, keepdims=True) + 1e-300)
             if item < n_sites:
-                levels = draw_levels(np.square(vector @ self.bases[item].T), generator)
+                weights = squared(vector @ self.bases[item].T)
+                pairs = -2 - codes[item, :, None]
+                levels = draw_levels(weights * ((pairs < 0) | (pairs == np.arange(weights.shape[1]) // 2)), generator)
                 drawn[item] = np.where(codes[item] < 0, levels, codes[item])
                 vector = self.bases[item][drawn[item]]
                 continue
@@ -141,7 +198,7 @@ class TensorTree:
             if above is None:
                 pending += [(item, vector, None), (left, None, None)]
                 options = np.tensordot(vector, tensor, (1, 2)) @ factors[right].swapaxes(1, 2)
-                vector = options[rows, :, draw_levels(np.square(factors[left] @ options).sum(axis=1), generator)]
+                vector = options[rows, :, draw_levels(squared(factors[left] @ options).sum(axis=1), generator)]
             elif left_vector is None:
                 pending += [(item, above, vector), (right, None, None)]
                 vector = np.einsum("nru,nu->nr", np.tensordot(vector, tensor, 1), above)
@@ -159,12 +216,12 @@ def _site_factor(codes: Array, basis: Floats) -> Floats:
 
 def _compact(factor: Floats) -> tuple[Floats, Floats]:
     """With unit norm and no more rows than columns; and the squared norm that it had."""
-    weights = np.einsum("nru,nru->n", factor, factor) + 1e-300
+    weights = np.einsum("nru,nru->n", factor.conj(), factor).real + 1e-300
     if factor.shape[1] <= factor.shape[2]:
         return factor / np.sqrt(weights)[:, None, None], weights
     # Several times faster than QR. The ridge lets a density of low rank through.
-    density = factor.swapaxes(1, 2) @ factor / weights[:, None, None] + 1e-14 * np.eye(factor.shape[2])
-    return np.linalg.cholesky(density).swapaxes(1, 2), weights
+    density = factor.conj().swapaxes(1, 2) @ factor / weights[:, None, None] + 1e-14 * np.eye(factor.shape[2])
+    return np.linalg.cholesky(density).conj().swapaxes(1, 2), weights
 
 
 def _join(tensor: Floats, left: Floats, right: Floats) -> Floats:

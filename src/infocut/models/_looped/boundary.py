@@ -4,16 +4,21 @@ The lines above a line of the grid become one MPS, as do those below, and the st
 quimb's own boundary contraction takes one network at a time, and so would spend its time in Python.
 """
 
-import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from infocut.models._looped.exact import Exact, Visitor, rescaled
+from infocut.data import Floats
+from infocut.models._looped.exact import Visitor
+from infocut.models._looped.rows import TINY, join, leading_vectors, rescaled
 
+# Its tensors have the row as their last axis. A site's legs are (up, down, left, right), and a boundary's
+# (left, site, right).
+Line = list[Floats]
 # What one site of one row costs, in powers of the side of its density matrix. Timed for sides from 8 to 64.
-_WORK_A_SITE, _WORK_A_SQUARE, _WORK_A_CUBE = 4e4, 1200, 8
+_WORK_A_SITE, _WORK_A_SQUARE, _WORK_A_CUBE = 1e4, 900, 8
 
 
 class Boundary:
@@ -21,101 +26,101 @@ class Boundary:
 
     def __init__(self, shapes: Sequence[Sequence[int]], width: int, bond: int) -> None:
         self._shapes, self._width, self.bond = shapes, width, bond
+        # For two layers: what each tensor of one is multiplied by first.
+        self.gauges: Sequence[Floats] = ()
         size = max(map(max, shapes))
         side = bond * size
         self.work = len(shapes) * (_WORK_A_SITE + _WORK_A_SQUARE * side**2 + _WORK_A_CUBE * side**3)
         self.entries = len(shapes) * (size**4 + 2 * bond * side) + 8 * width * side**2 * size
-        # A strip's columns are joined from left to right. Its two ends, of size 1, count as one bond.
-        self._strip_legs = [
-            legs
-            for column in range(width)
-            for here, there in [(5 * column, 5 * ((column + 1) % width))]
-            for legs in [
-                (here, here + 3, there),
-                (here + 3, here + 4, here + 1, there + 1),
-                (here + 2, here + 4, there + 2),
-            ]
-        ]
-        self._strip_path = [(0, 1), *((3 * width + item - 2, item) for item in range(2, 3 * width))]
 
     def finer(self) -> "Boundary":
-        return Boundary(self._shapes, self._width, 2 * self.bond)
+        finer = Boundary(self._shapes, self._width, 2 * self.bond)
+        finer.gauges = self.gauges
+        return finer
 
     def log_value(self, tensors: Sequence[Tensor]) -> Tensor:
-        """ln |value| for each row. Each line's gradient is that of its own strip.
+        """ln |value| for each row. Each site's gradient is its environment in its own strip, over |value| there.
 
         So no gradient passes through a truncation, and none can learn what a truncation overlooks.
         """
         lines = self._lines(tensors)
         tops, logs = self._boundaries(lines)
+        total = torch.from_numpy(logs)
         if not any(tensor.requires_grad for tensor in tensors):
-            strip, parts = self._strip(tops[-1], lines[-1], self._edge(lines[0]))
-            return logs + strip.log_value(parts)
-        values = []
-        for around in zip(tops, lines, self._bottoms(lines), strict=True):
-            strip, parts = self._strip(*around)
-            values.append(strip.log_value(parts))
-        return logs + values[-1] + sum(value - value.detach() for value in values[:-1])
+            return total
+        strips = zip(tops, lines, self._bottoms(lines), strict=False)
+        for tensor, around in zip(tensors, (own for strip in strips for own in _environments(*strip)), strict=True):
+            slopes = _by_rows(around)
+            slopes = slopes / ((slopes * tensor.detach()).sum(1, keepdim=True).abs() + TINY)
+            total = total + (slopes * (tensor - tensor.detach())).sum(1)
+        return total
 
     def visit(self, tensors: Sequence[Tensor], wanted: Collection[int], visitor: Visitor) -> None:
         lines = self._lines(tensors)
-        top, line, start = self._edge(lines[0]), lines[0], 0
-
-        def visit_site(item: int, around: Tensor) -> Tensor:
-            column = item // 3
-            line[column] = visitor(start + column, around).reshape(-1, *self._shapes[start + column])
-            return line[column]
-
-        for line, bottom in zip(lines, self._bottoms(lines), strict=True):
-            strip, parts = self._strip(top, line, bottom)
-            strip.visit(
-                parts, {3 * column + 1 for column in range(self._width) if start + column in wanted}, visit_site
-            )
-            if (start := start + self._width) > max(wanted):
-                break
+        top = self._edge()
+        for start, line, bottom in zip(
+            range(0, max(wanted) + 1, self._width), lines, self._bottoms(lines), strict=False
+        ):
+            for site, around in enumerate(_environments(top, line, bottom), start):
+                if site in wanted:
+                    line[site - start] = self._site(site, visitor(site, _by_rows(around)))
             top = self._absorb(top, line)[0]
 
-    def _lines(self, tensors: Sequence[Tensor]) -> list[list[Tensor]]:
-        sites = [tensor.reshape(-1, *shape) for tensor, shape in zip(tensors, self._shapes, strict=True)]
+    def _site(self, site: int, tensor: Tensor) -> Floats:
+        return np.ascontiguousarray(tensor.detach().numpy().T).reshape(*self._shapes[site], -1)
+
+    def _lines(self, tensors: Sequence[Tensor]) -> list[Line]:
+        sites = [self._site(*each) for each in enumerate(tensors)]
         return [sites[start : start + self._width] for start in range(0, len(sites), self._width)]
 
-    def _edge(self, line: list[Tensor]) -> list[Tensor]:
-        return [line[0].new_ones(1, 1, 1, 1)] * self._width
+    def _edge(self) -> Line:
+        return [np.ones((1, 1, 1, 1))] * self._width
 
-    def _strip(self, top: list[Tensor], line: list[Tensor], bottom: list[Tensor]) -> tuple[Exact, list[Tensor]]:
-        parts = [part for column in zip(top, line, bottom, strict=True) for part in column]
-        return Exact(self._strip_legs, [part.shape[1:] for part in parts], self._strip_path), parts
-
-    def _boundaries(self, lines: list[list[Tensor]]) -> tuple[list[list[Tensor]], Tensor]:
-        """The MPS above each line, and the logarithm of the factor that the last one has lost."""
-        tops, logs = [self._edge(lines[0])], lines[0][0].new_zeros(1)
-        for line in lines[:-1]:
+    def _boundaries(self, lines: list[Line]) -> tuple[list[Line], Floats]:
+        """The MPS above each line and below the last, and the logarithm of the norm that the last one has lost."""
+        tops, logs = [self._edge()], np.zeros(1)
+        for line in lines:
             top, lost = self._absorb(tops[-1], line)
             tops.append(top)
             logs = logs + lost
         return tops, logs
 
-    def _bottoms(self, lines: list[list[Tensor]]) -> list[list[Tensor]]:
-        return self._boundaries([[site.transpose(1, 2) for site in line] for line in lines[::-1]])[0][::-1]
+    def _bottoms(self, lines: list[Line]) -> list[Line]:
+        return self._boundaries([[site.swapaxes(0, 1) for site in line] for line in lines[:0:-1]])[0][::-1]
 
-    @torch.no_grad()
-    def _absorb(self, top: list[Tensor], line: list[Tensor]) -> tuple[list[Tensor], Tensor]:
+    def _absorb(self, top: Line, line: Line) -> tuple[Line, Floats]:
         """The MPS times the line, cut back to the leading eigenvectors of each bond's reduced density matrix."""
-        merged = [
-            torch.einsum("naub,nudlr->naldbr", above, site).flatten(4).flatten(1, 2)
-            for above, site in zip(top, line, strict=True)
-        ]
-        grams = [carried := line[0].new_ones(1, 1, 1)]
+        merged = [join("aub,udlr->aldbr", *pair) for pair in zip(top, line, strict=True)]
+        merged = [own.reshape(len(own) * own.shape[1], own.shape[2], -1, own.shape[-1]) for own in merged]
+        grams = [carried := np.ones((1, 1, 1))]
         for tensor in merged[:0:-1]:
-            half = (tensor.flatten(1, 2) @ grams[-1]).reshape(-1, tensor.shape[1], math.prod(tensor.shape[2:]))
-            grams.append(rescaled(half @ tensor.flatten(2).mT)[0])
-        new, logs = [], carried.new_zeros(1)
+            grams.append(rescaled(join("adc,edc->ae", join("adb,bc->adc", tensor, grams[-1]), tensor))[0])
+        new, logs = [], np.zeros(1)
         for tensor, gram in zip(merged, reversed(grams), strict=True):
-            block = (carried @ tensor.flatten(2)).unflatten(2, tensor.shape[2:]).flatten(1, 2)
-            kept = torch.linalg.eigh(block @ gram @ block.mT)[1][..., -min(self.bond, *block.shape[1:]) :]
-            new.append(kept.unflatten(1, (-1, tensor.shape[2])))
-            carried, scale = rescaled(kept.mT @ block)
-            logs = logs + scale.log()
+            block = join("ka,adb->kdb", carried, tensor)
+            block = block.reshape(-1, *block.shape[2:])
+            density = join("mc,nc->mn", join("mb,bc->mc", block, gram), block)
+            kept = leading_vectors(density, min(self.bond, *block.shape[:2]))
+            new.append(kept.reshape(-1, tensor.shape[1], *kept.shape[1:]))
+            carried, scale = rescaled(join("mj,mb->jb", kept, block))
+            logs = logs + np.log(scale)
         # What is left to carry is the sign.
-        new[-1] = new[-1] * carried[:, None]
+        new[-1] = new[-1] * carried
         return new, logs
+
+
+def _environments(top: Line, line: Line, bottom: Line) -> Iterator[Floats]:
+    """Each site's in turn, up to a positive factor. A site that is replaced in `line` meanwhile counts for the rest."""
+    right = left = np.ones((1, 1, 1, 1))
+    belows = []
+    for above, site, below in zip(top[::-1], line[::-1], bottom[::-1], strict=True):
+        belows.append(join("cde,bre->cdbr", below, right))
+        right = rescaled(join("cbul,aub->alc", join("cdbr,udlr->cbul", belows[-1], site), above))[0]
+    for column, (above, below) in enumerate(zip(top, bottom, strict=True)):
+        half = join("alc,aub->lcub", left, above)
+        yield join("lcub,cdbr->udlr", half, belows.pop())
+        left = rescaled(join("cbdr,cde->bre", join("lcub,udlr->cbdr", half, line[column]), below))[0]
+
+
+def _by_rows(tensor: Floats) -> Tensor:
+    return torch.from_numpy(tensor.reshape(-1, tensor.shape[-1]).T)

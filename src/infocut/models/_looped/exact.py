@@ -12,12 +12,14 @@ import cotengra
 import torch
 from torch import Tensor
 
+from infocut.data import Floats
+from infocut.models._looped.rows import TINY
+
 Legs = tuple[int, ...]
 Path = Sequence[Sequence[int]]
 # Takes a tensor's number and its environment, and returns the tensor to stand there from now on.
 Visitor = Callable[[int, Tensor], Tensor]
 
-TINY = 1e-300
 # What it costs to write an entry, and to handle one row of one tensor. Timed on PEPS of 8x8 to 14x14 and on MERA.
 _WORK_AN_ENTRY, _WORK_A_TENSOR = 64, 3000
 # Each stage of the search: about the most that is left to gain, and its length. Measured on the same networks.
@@ -30,6 +32,7 @@ class Exact:
     """`path` lists pairs to join. The tensors are numbered first, and each join takes the next number."""
 
     bond = None
+    gauges: Sequence[Floats] = ()
 
     def __init__(self, legs: Sequence[Legs], shapes: Sequence[Sequence[int]], path: Path) -> None:
         self._legs, self._shapes, self._path = list(legs), shapes, path

@@ -17,7 +17,7 @@ from infocut import graphs
 from infocut.data import Array, Floats, Ints
 from infocut.models._born.sites import draw_levels
 from infocut.models._looped.choice import Contraction
-from infocut.models._looped.exact import TINY
+from infocut.models._looped.rows import TINY
 from infocut.runtime import require_memory
 
 # Takes a site and each row's probabilities for its levels. It may write levels into the codes.
@@ -54,17 +54,23 @@ class Layers:
     @cached_property
     def _summed(self) -> list[Tensor]:
         """Each tensor of two layers, with its site summed out."""
-        return [_squared(*each).sum(0, keepdim=True) for each in zip(self._tensors, self._shapes, strict=True)]
+        return [self._squared(*each).sum(0, keepdim=True) for each in enumerate(self._tensors)]
 
     @cached_property
     def _doubled(self) -> list[Tensor]:
         """The tables of two layers. The last row is that of code -1."""
         n_entries = sum(table.numel() * table.shape[1] for table in self.tables)
         require_memory(24.0 * n_entries, "Summing out gaps in this network", "Lower max_bond or levels.")
-        sites = zip(self.tables[: len(self.levels)], self._shapes, self._summed, strict=False)
-        return [torch.cat([_squared(table, shape), summed]) for table, shape, summed in sites] + self._summed[
-            len(self.levels) :
-        ]
+        n_sites = len(self.levels)
+        sites = [torch.cat([self._squared(site, self.tables[site]), self._summed[site]]) for site in range(n_sites)]
+        return sites + self._summed[n_sites:]
+
+    def _squared(self, item: int, table: Tensor) -> Tensor:
+        """Each row's outer product with itself, with the two copies of each bond side by side."""
+        table = table @ torch.from_numpy(self.double.gauges[item]) if self.double.gauges else table
+        ket = table.reshape(-1, *(n for size in self._shapes[item] for n in (size, 1)))
+        bra = table.reshape(-1, *(n for size in self._shapes[item] for n in (1, size)))
+        return (ket * bra).reshape(len(table), -1)
 
     @cached_property
     def log_norm(self) -> Tensor:
@@ -181,13 +187,6 @@ def _batch_rows(way: Contraction) -> int:
 
 def _batches(codes: Array, way: Contraction) -> list[Array]:
     return np.hsplit(codes, range(_batch_rows(way), codes.shape[1], _batch_rows(way)))
-
-
-def _squared(table: Tensor, shape: list[int]) -> Tensor:
-    """Each row's outer product with itself, with the two copies of each bond side by side."""
-    ket = table.reshape(-1, *(n for size in shape for n in (size, 1)))
-    bra = table.reshape(-1, *(n for size in shape for n in (1, size)))
-    return (ket * bra).reshape(len(table), -1)
 
 
 def _log_values(way: Contraction, tables: list[Tensor], codes: Array) -> Tensor:

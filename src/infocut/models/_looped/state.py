@@ -1,5 +1,6 @@
 """Questions to a trained network with loops. Codes have shape (features, samples), with -1 for unknown."""
 
+import copy
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ import numpy as np
 
 from infocut import graphs
 from infocut.data import Array, Floats, Ints
+from infocut.models._looped.gauge import balancing_gauges
 from infocut.models._looped.layout import bond_sizes, tensor_shapes
 from infocut.runtime import InputError, progress_bar, repeatable_fit, require_extra, require_memory
 
@@ -84,6 +86,12 @@ class LoopedState:
                 logs[rows] = layers.log_weights(codes[:, rows]).numpy() - self._settled[1]
         return logs
 
+    def rough_nll(self, codes: Array, single: "Contraction") -> float:
+        """With amplitudes contracted in that way."""
+        layers = copy.copy(self._settled[0])
+        layers.single = single
+        return self._settled[1] - float(layers.log_weights(codes).mean())
+
     def completed(self, codes: Array, generator: np.random.Generator) -> Array:
         """With what is unknown drawn from its distribution, given what is known."""
         drawn, gapped = codes.copy(), np.flatnonzero((codes < 0).any(axis=0))
@@ -150,6 +158,7 @@ class LoopedState:
             layers = Layers(self.graph, self.sizes, self.bases, self.tensors, ways)
             if layers.double.bond is None:
                 return layers, float(layers.log_norm), 0.0
+            layers.double.gauges = balancing_gauges(self.graph, self.tensors)
             probes = np.full((self.graph.n_sites, _N_PROBES), -1, np.int16)
             if layers.single.bond is not None:
                 probes = layers.draw(probes, probes < 0, np.random.default_rng(0))

@@ -21,8 +21,8 @@ _STEPS_A_SWEEP, _BATCH_ROWS, _JUDGED_ROWS = (12, 40), (32, 256), (32, 10_000)
 _SWEEP_SECONDS, _BATCH_SECONDS, _JUDGING_SECONDS = 3.0, 0.3, 2.0
 # A sweep that gains less than this share of the NLL halves the rate, and this many in a row end the training.
 _TOLERANCE, _PATIENCE = 1e-4, 4
-# One that loses this share is undone.
-_SETBACK = 0.02
+# One that loses this share is undone. A truncation error counts this many times, since it is no bound.
+_SETBACK, _ERROR_WEIGHT = 0.02, 10
 # Gaps are summed out exactly while that costs no more than this many amplitudes a row. Otherwise each row keeps a Gibbs
 # chain, which must be visited this often to forget its start.
 _MOST_AMPLITUDES_A_ROW, _LEAST_VISITS = 4, 8
@@ -45,11 +45,13 @@ def train_looped(
     held_out: Array,
     max_sweeps: int,
     generator: np.random.Generator,
+    *,
+    start: list[Floats] | None = None,
     stage: Stage | None = None,
 ) -> TrainedLoops:
     """Minimise ln Z - mean ln psi(x)^2. A sweep is a few dozen steps, and is judged at their mean.
 
-    The sweep that is kept has the least NLL plus truncation error, so an error earns it nothing. Gaps are summed out
+    The sweep that is kept has the least NLL plus truncation error, so an error only costs it. Gaps are summed out
     exactly where that is cheap, and else by stochastic EM.
     """
     usable = graphs.usable_sizes(graph, min(bond, 2**31), [basis.shape[1] for basis in bases])
@@ -62,7 +64,7 @@ def train_looped(
             contractions(graph, grid, sizes := np.array(usable, np.int64)), graph, grid, sizes
         )
         filled = fill_at_random(training, generator)
-        descent = Descent(graph, sizes, bases, first_tensors(graph, sizes, bases, filled, generator))
+        descent = Descent(graph, sizes, bases, start or first_tensors(graph, sizes, bases, filled, generator))
         state = LoopedState(graph, grid, bases, descent.tensors(descent.weights))
 
         n_amplitudes = state.seconds(training).mean() / (SECONDS_A_WORK * state.ways[0].work)
@@ -85,7 +87,7 @@ def train_looped(
             generator,
             tensors=state.tensors,
             best=state.tensors,
-            least=state.truncation_nats - state.log_probabilities(judges).mean(),
+            least=_ERROR_WEIGHT * state.truncation_nats + state.rough_nll(judges, single),
             n_stalled=0,
             rate=rate,
             history=[],
@@ -112,8 +114,8 @@ def train_looped(
                     mean += (descent.weights - mean) * 2 / (step + 2)
                     advance(1)
                 state = LoopedState(graph, grid, bases, descent.tensors(mean))
-                history.append(-float(state.log_probabilities(judges).mean()))
-                loss = history[-1] + state.truncation_nats
+                history.append(state.rough_nll(judges, ways[0]))
+                loss = history[-1] + _ERROR_WEIGHT * state.truncation_nats
                 loop.n_stalled = 0 if loss < loop.least * (1 - _TOLERANCE) - 1e-5 else loop.n_stalled + 1
                 loop.rate /= 2 if loop.n_stalled else 1
                 if loss < loop.least:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from infocut.data import Array, Bools, Floats, Ints, as_samples
-from infocut.models import MOST_TREE_FEATURES, TensorTree
+from infocut.models import MOST_TREE_FEATURES, TensorTree, dimensions
+from infocut.networks._born.shots import basis_nats
 from infocut.networks._results import Training
 from infocut.networks._sites import Sites
 from infocut.runtime import Checkpoint, Note, warning
@@ -35,6 +36,25 @@ def judge_bonds(state: TensorTree, allowed: Ints, sites: Sites, generator: np.ra
         "entanglement": entanglement,
         "too_small": np.flatnonzero(is_full),
         "unused": np.flatnonzero(_falls_short(entanglement, least) & ~is_full),
+    }
+
+
+def judge_state(state: TensorTree, allowed: Ints, generator: np.random.Generator) -> dict[str, Any]:
+    """The same fields for a state with phases, whose own shots stand in for data. Only qubits have Pauli bases."""
+    levels = dimensions(state.bases)
+    by_basis = basis_nats(state, generator) if (levels == 2).all() else {}
+    nats = np.max([np.zeros(len(allowed)), *by_basis.values()], axis=0)
+    is_limited = (state.sizes >= allowed) & (allowed < state.tree.usable(2**31, levels))
+    return {
+        "merges": state.tree.children,
+        "bonds": state.sizes,
+        "allowed_bonds": allowed,
+        "nats": nats if by_basis else np.full(len(nats), np.nan),
+        "least_nats": nats,
+        "basis_nats": by_basis,
+        "entanglement": state.entanglement(),
+        "too_small": np.flatnonzero(is_limited & _overflows(state.entanglement() / 0.95, allowed)),
+        "unused": np.zeros(0, np.int64),
     }
 
 
@@ -96,6 +116,8 @@ def bond_notes(too_small: Ints, unused: Ints, n_bonds: int, settings: Mapping[st
 
 def stronger_models(settings: Mapping[str, Any]) -> tuple[str, str]:
     """The ways to one that have not been taken yet, in Python and as flags."""
+    if settings.get("has_phases"):
+        return "Raise max_bond.", "Raise --max-bond."
     ways = [("Raise max_bond", "Raise --max-bond")]
     if settings["structure"] in ("mps", "tree", "custom", "peps", "mera"):
         ways.append(('give structure="design"', "give --structure design"))

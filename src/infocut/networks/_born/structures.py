@@ -73,6 +73,17 @@ def fixed_plan(structure: Any, max_bond: int | None, encoding: Encoding, dimensi
     return SizedGraph(structure, tree, tree.usable(sizes, dimensions))
 
 
+def continued_plan(structure: Any, max_bond: int | None, state: Any, sites: Sites) -> SizedGraph:
+    """That of a network that is already trained."""
+    if not hasattr(state, "tree"):
+        return SizedGraph(structure, state.graph, np.array([state.sizes.max()]))
+    if structure != "design":
+        first = fixed_plan(structure, max_bond, sites.encoding, sites.dimensions)
+        if np.array_equal(first.graph.children, state.tree.children):
+            return first
+    return fixed_plan(state.tree, max_bond, sites.encoding, sites.dimensions)
+
+
 def plans(
     structure: Any, max_bond: int | None, count: int, sites: Sites, generator: np.random.Generator, stage: Stage
 ) -> list[SizedGraph]:

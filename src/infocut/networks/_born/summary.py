@@ -1,15 +1,20 @@
 """Setting trained networks beside their data."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from infocut.data import Array, Floats
+from infocut.models import BornMixture, TensorTree
 from infocut.networks._born.baselines import baseline_nlls
-from infocut.networks._born.bonds import BondMeasure, bond_notes, judge_bonds, stronger_models
+from infocut.networks._born.bonds import BondMeasure, bond_notes, judge_bonds, judge_state, stronger_models
 from infocut.networks._born.fitting import FittedNetworks
+from infocut.networks._born.shots import in_plain_bases, shot_notes
 from infocut.networks._born.structures import LOOPED
+from infocut.networks._born.totals import total_note
+from infocut.networks._encoding import Encoding
 from infocut.networks._levels import MISSING
 from infocut.networks._results import Member, Training
 from infocut.runtime import Checkpoint, Note, remark, warning
@@ -39,8 +44,13 @@ def summarise(
         return -float((model.log_probabilities(codes[:, rows]) + within[rows]).mean())
 
     offset = -float(within[judged].mean())
-    independent, chow_liu = (offset + own for own in baseline_nlls(fit.sites, codes[:, judged]))
-    bonds = judge_bonds(state, fit.plans[0].sizes, fit.sites, generator) if is_tree else _looped_bonds(state)
+    is_measured = fit.recipe.is_measured
+    if is_measured:
+        independent = chow_liu = math.nan
+        bonds = judge_state(state, fit.plans[0].sizes, generator)
+    else:
+        independent, chow_liu = (offset + own for own in baseline_nlls(fit.sites, codes[:, judged]))
+        bonds = judge_bonds(state, fit.plans[0].sizes, fit.sites, generator) if is_tree else _looped_bonds(state)
     members = tuple(
         Member(
             name=plan.name,
@@ -56,11 +66,10 @@ def summarise(
     judged_nll = members[0].nll if len(members) == 1 else nll(mixture, judged if n_held_out else trained)
     on_bonds = bond_notes(bonds["too_small"], bonds["unused"], len(state.sizes), settings)
     notes = [*encoding.notes, *on_bonds, *_training_notes(fit, codes, n_held_out), *checkpoint.notes()]
+    notes += shot_notes(state, codes, generator, fit.is_confirmed) if is_measured else []
     if n_held_out and judged_nll > chow_liu + max(0.02 * (independent - chow_liu), 10 * len(codes) ** 0.5 / n_held_out):
         cause = f"A Chow-Liu tree does better, with a held-out NLL of {chow_liu:.4g}."
         notes.append(warning("beaten", cause, *stronger_models(settings)))
-    examples = mixture.completed(np.full((len(codes), _N_EXAMPLES), MISSING, np.int16), generator).T.astype(np.int64)
-    words = [encoding._spelled(j, own, generator) for j, own in enumerate(examples.T) if encoding._has_words]
     training = Training(
         **bonds,
         n_parameters=sum(member.n_parameters for member in members),
@@ -70,15 +79,39 @@ def summarise(
         chow_liu_nll=chow_liu,
         history=members[0].history,
         members=members if len(members) > 1 else (),
-        examples=examples,
-        example_rows=tuple(zip(*words, strict=True)),
-        shape=encoding.shape,
-        names=encoding.names,
+        total=fit.recipe.conserved if fit.keeps_total else None,
+        **_examples(in_plain_bases(mixture) if is_measured else mixture, encoding, generator),
         n_samples=codes.shape[1],
         notes=tuple(notes),
         settings=settings,
     )
-    return training._awaiting(BondMeasure(fit.sites.grouped, fit.sites.seed, checkpoint) if is_tree else None)
+    if is_measured or not is_tree:
+        return training
+    return training._awaiting(BondMeasure(fit.sites.grouped, fit.sites.seed, checkpoint))
+
+
+def describe(state: TensorTree, encoding: Encoding, settings: Mapping[str, Any]) -> Training:
+    """Of a state that was not trained here."""
+    generator = np.random.default_rng(0)
+    return Training(
+        **judge_state(state, state.sizes, generator) | {"too_small": np.zeros(0, np.int64)},
+        n_parameters=sum(tensor.size for tensor in state.tensors),
+        training_nll=math.nan,
+        held_out_nll=None,
+        history=np.zeros(0),
+        **_examples(BornMixture([state], np.ones(1)), encoding, generator),
+        n_samples=0,
+        notes=(),
+        settings=settings,
+    )
+
+
+def _examples(mixture: BornMixture, encoding: Encoding, generator: np.random.Generator) -> dict[str, Any]:
+    unknown = np.full((len(encoding.features), _N_EXAMPLES), MISSING, np.int16)
+    examples = mixture.completed(unknown, generator).T.astype(np.int64)
+    words = [encoding._spelled(j, own, generator) for j, own in enumerate(examples.T) if encoding._has_words]
+    rows = tuple(zip(*words, strict=True))
+    return {"examples": examples, "example_rows": rows, "shape": encoding.shape, "names": encoding.names}
 
 
 def _looped_bonds(state: Any) -> dict[str, Any]:
@@ -92,6 +125,8 @@ def _looped_bonds(state: Any) -> dict[str, Any]:
 
 def _training_notes(fit: FittedNetworks, codes: Array, n_held_out: int) -> list[Note]:
     notes = []
+    if fit.recipe.conserved is not None:
+        notes.append(total_note(fit.recipe.conserved, fit.keeps_total))
     if unfinished := [run for run in fit.runs if not run.has_converged]:
         cause = f"The NLL was still falling after {len(unfinished[0].history)} sweeps."
         notes.append(warning("not-converged", cause, "Raise max_sweeps.", "Raise --max-sweeps."))
