@@ -86,9 +86,10 @@ def _peer(train, test, bond, rate, most_seconds):
     torch.set_num_threads(1)
     train, test = (torch.eye(2)[torch.as_tensor(each.astype(int))] for each in (train, test))
     mps = tk.models.MPS(train.shape[1], 2, bond, init_method="randn_eye", std=0.01)
-    for tensor in mps.parameters():
-        # Both levels start alike, so that no sample starts near a zero.
-        tensor.data = (tensor.data + tensor.data.flip(1)) / 2**0.5 if tensor.ndim == 3 else tensor.data
+    # It starts as ours does, at independent features. From its own start it ends far higher.
+    for node, chances in zip(mps.mats_env, train.mean(dim=0), strict=True):
+        node.tensor.data[:, 0] -= torch.eye(bond)
+        node.tensor.data += torch.eye(bond)[:, None] * (chances[:, None] + 1e-4).sqrt()
     order = {"inline_input": False, "inline_mats": True}
     mps.trace(train[:1], **order)
     optimiser = torch.optim.Adam(mps.parameters(), rate)

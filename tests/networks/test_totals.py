@@ -48,6 +48,11 @@ def test_a_sum_that_chance_explains_is_not_kept():
     assert BornMachine().fit(nearly).training_.total is None
 
 
+def test_a_total_of_too_many_values_gets_a_warning():
+    model = BornMachine(levels=3).fit(np.random.default_rng(0).multinomial(5000, [0.2, 0.3, 0.5], 300))
+    assert (model.training_.total, "total-not-kept" in {note.kind for note in model.notes}) == (None, True)
+
+
 def test_fill_keeps_the_total_and_names_the_rows_that_cannot(run, tmp_path):
     names = list("abcde")
     model = BornMachine().fit(pd.DataFrame(shuffled([0, 0, 0, 1, 1], 600), columns=names))

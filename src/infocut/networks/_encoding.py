@@ -98,7 +98,7 @@ class Encoding(Record, Shown):
     def _of_levels(cls, shape: tuple[int, ...], names: tuple[str, ...], levels: Iterable[int]) -> "Encoding":
         """Each feature takes the whole numbers from 0 up to its number of levels, and no others."""
         features = tuple(
-            Feature(edges=np.arange(n - 1) + 0.5, values=np.arange(float(n)), is_exact=True) for n in levels
+            Feature(edges=np.linspace(0.5, n - 1.5, n - 1), values=np.arange(float(n)), is_exact=True) for n in levels
         )
         return cls(shape=shape, names=names, features=features)
 

@@ -14,7 +14,7 @@ def print_result(result: Any, *, is_quiet: bool = False) -> None:
         say(_measures.headline(result), "bold")
         tabulate(*_measures.table(result))
     elif isinstance(result, Estimate | IndependenceTest):
-        estimate = getattr(result, "estimate", result)
+        estimate = result if isinstance(result, Estimate) else result.estimate
         say(_measures.value(estimate), "bold")
         say(_measures.basis(estimate))
     else:

@@ -117,7 +117,7 @@ class Surroundings:
     @classmethod
     def of(cls, region: Bools, periodic: Sequence[bool] | None) -> "Surroundings":
         margins = [
-            length // 2 * wraps for length, wraps in zip(region.shape, periodic or [0] * region.ndim, strict=True)
+            length // 2 * wraps for length, wraps in zip(region.shape, periodic or [False] * region.ndim, strict=True)
         ]
         wrapped = np.pad(region, [(margin, margin) for margin in margins], "wrap")
         distances = scipy.ndimage.distance_transform_cdt(~wrapped, "chessboard")

@@ -47,7 +47,8 @@ class TensorTree:
     def smoothed(self, amplitude: float, total: Total | None = None) -> "TensorTree":
         """Each level lends this much amplitude to its site's others, so that only a broken `total` is impossible."""
         if total:
-            return self.of(self.tree, self.bases, total.lent(self.tree, self.tensors, amplitude))
+            chances = [density.diagonal().real for density in self._densities()]
+            return self.of(self.tree, self.bases, total.lent(self.tree, self.tensors, chances, amplitude))
         tensors = list(self.tensors)
         for site, (merge, basis) in enumerate(zip(self.tree.parents, self.bases, strict=False)):
             leg = int(self.tree.children[merge, 1] == site)

@@ -79,7 +79,8 @@ class Sweeper:
         self._n_effective = weights.sum() ** 2 / (weights @ weights)
         if not gaps.any():
             firsts, patterns = distinct_rows(codes.T)
-            codes, weights = codes[:, firsts], np.bincount(patterns, weights)
+            codes = codes[:, firsts]
+            weights = np.bincount(patterns, weights).astype(np.float64)
         padding = 0, -len(weights) % kernels.B
         self._codes = np.pad(codes, ((0, 0), padding), mode="edge")
         self._shares = np.pad(weights / weights.sum(), padding).astype(np.float32).reshape(-1, kernels.B)
@@ -210,9 +211,12 @@ class Sweeper:
         columns = self._column_charges(here, out)
         values, basis, charges = leading_rows(matrix, columns)
         # The weight that noise alone gives the strongest of the directions left out.
-        chance = (math.sqrt(matrix.shape[1]) + math.sqrt(onward.shape[1])) ** 2 / (4 * self._n_effective)
-        is_kept = (values**2 > max(pruning * chance, _NEGLIGIBLE_WEIGHT)) & (np.arange(len(values)) < size)
-        is_kept[np.unique(charges, return_index=True)[1]] = True
+        n_near, n_far = ((charges[:, None] == own).sum(axis=1) for own in (columns, self._column_charges(there, into)))
+        chance = (np.sqrt(n_near) + np.sqrt(n_far)) ** 2 / (4 * self._n_effective)
+        is_kept = (values**2 > np.maximum(pruning * chance, _NEGLIGIBLE_WEIGHT)) & (np.arange(len(values)) < size)
+        strongest = np.unique(charges, return_index=True)[1]
+        size += int(np.count_nonzero(~is_kept[strongest[strongest > 0]]))
+        is_kept[strongest] = True
         basis, charges = basis[is_kept], charges[is_kept]
         onward = basis.conj() @ matrix.T @ onward
         near = self._others(here, out)

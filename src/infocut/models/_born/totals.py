@@ -83,8 +83,11 @@ class Total:
             projected.append(rows[is_kept].T.reshape(*tensor.shape[:2], -1))
         return projected
 
-    def lent(self, tree: Tree, tensors: Sequence[Array], amplitude: float) -> list[Array]:
-        """With an index for every possible partial sum, and at least this amplitude between the first of each."""
+    def lent(self, tree: Tree, tensors: Sequence[Array], chances: Sequence[Floats], amplitude: float) -> list[Array]:
+        """With an index for every possible partial sum, and at least this amplitude between the first of each.
+
+        `chances` are those of each tensor's upper indices. An entry's amplitude is its size times the root of that.
+        """
         charges = self.charges(tree, tensors)
         reachable = self._reachable(tree)
         lent = []
@@ -95,7 +98,10 @@ class Total:
             (a, lefts), (b, rights), (c, ups) = (np.unique(own, return_index=True) for own in legs)
             i, j, k = np.nonzero(np.add.outer(a, b)[..., None] == c)
             entries = lefts[i], rights[j], ups[k]
-            tensor[entries] += amplitude * np.where(tensor[entries].real < 0, -1, 1)
+            own = np.pad(chances[item - tree.n_sites].clip(min=0), (0, len(legs[2])))[ups[k]]
+            least = amplitude / np.sqrt(own + 4 * amplitude**2)
+            signs = np.where(tensor[entries].real < 0, -1, 1)
+            tensor[entries] = np.where(np.abs(tensor[entries]) < least, signs * least, tensor[entries])
             lent.append(tensor)
         return lent
 

@@ -96,7 +96,7 @@ def train_tree(
 
     # Rows that joined late would bring gaps that no model had drawn.
     first_rows = _FIRST_ROWS if is_checked and not gaps.any() and not is_warm else n_rows
-    first_cap = max(2, first_sizes.max(initial=2) * is_warm)
+    first_cap = max(2, first_sizes.max(initial=2))
     # A start whose bonds are too large cannot be the outcome.
     least = loss(smoothed(start)) if (first_sizes <= sizes).all() or total else math.inf
     stage, sweeper = stage or Stage(), None

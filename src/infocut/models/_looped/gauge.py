@@ -4,6 +4,7 @@ A boundary MPS keeps what is large on its own side. In other gauges the far side
 a trained PEPS can then be off by nats, even with a large boundary bond.
 """
 
+import math
 from collections.abc import Sequence
 from functools import reduce
 
@@ -32,12 +33,12 @@ def balancing_gauges(graph: graphs.Network, tensors: Sequence[Floats]) -> list[F
                 tensors[site] = (tensors[site].swapaxes(leg + 1, -1) @ matrix).swapaxes(leg + 1, -1)
                 gauges[site][leg] = gauges[site][leg] @ matrix
                 weights[site][leg] = np.sqrt(values / values[0])
-    return [reduce(np.kron, own) for own in gauges]
+    return [reduce(lambda a, b: np.kron(a, b), own) for own in gauges]
 
 
 def _root(tensor: Floats, weights: list[Floats], leg: int) -> Floats:
     """R, where R'R is the message that the tensor and its copy send along this leg."""
     others = [np.ones(len(own)) if place == leg else own for place, own in enumerate(weights)]
-    matrix = (tensor * reduce(np.multiply.outer, others)).swapaxes(leg + 1, -1).reshape(-1, len(weights[leg]))
+    matrix = (tensor * math.prod(np.ix_(*others))).swapaxes(leg + 1, -1).reshape(-1, len(weights[leg]))
     message = matrix.T @ matrix
     return np.linalg.cholesky(message / (message.trace() + 1e-300) + _RIDGE**2 * np.eye(len(message))).T

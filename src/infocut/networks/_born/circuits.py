@@ -41,7 +41,7 @@ def _isometries(state: TensorTree) -> Iterator[tuple[Array, list[int]]]:
     A bond is held by the last of the qubits that hold its children, and the others start at 0.
     """
     tree = state.tree
-    holders = {site: [site] for site in range(tree.n_sites)} | {NOTHING: []}
+    holders: dict[int, list[int]] = {site: [site] for site in range(tree.n_sites)} | {NOTHING: []}
     for item, (tensor, pair) in enumerate(zip(state.tensors, tree.children.tolist(), strict=True), tree.n_sites):
         left, right = map(holders.pop, pair)
         sites = left + right

@@ -197,7 +197,7 @@ class BornMachine(ShownWhenFitted, DensityMixin, BaseEstimator):  # type: ignore
             settings["max_sweeps"],
             previous,
             is_measured=letters is not None,
-            conserved=conserved_sum(encoding, codes) if letters is None else None,
+            conserved=conserved_sum(columns, encoding, codes) if letters is None else None,
             weighted=weighted,
         )
         # The matrices are too small to share among threads.
@@ -294,9 +294,9 @@ class BornMachine(ShownWhenFitted, DensityMixin, BaseEstimator):  # type: ignore
 
     def _breaking(self, codes: Array, outcome: str, notes: list[Note]) -> Bools:
         """Whether each sample breaks the total. If any does, that is added to the `notes`."""
-        if (conserved := self.training_.total) is None:
+        if (conserved := self.training_.total) is None or not (total := total_of(self.encoding_, conserved)):
             return np.zeros(codes.shape[1], bool)
-        is_broken = ~total_of(self.encoding_, conserved).allows(codes)
+        is_broken = ~total.allows(codes)
         notes += [broken_note(conserved, is_broken, outcome)] * bool(is_broken.any())
         return is_broken
 

@@ -32,7 +32,7 @@ def chain_of(state: TensorTree) -> list[Array]:
         if item < n_sites:
             cores.append(core)
             continue
-        left, right = _split(np.einsum("acb,lrc->alrb", core, state.tensors[item - n_sites], optimize=True), math.inf)
+        left, right = _split(np.einsum("acb,lrc->alrb", core, state.tensors[item - n_sites], optimize=True))
         if len(right) > _MOST_BOND:
             raise InputError("This tree is too entangled along a line for a shallow circuit. Train an MPS.")
         pending += zip(state.tree.children[item - n_sites, ::-1].tolist(), (right, left), strict=True)
@@ -63,10 +63,10 @@ def completed(columns: Array, width: int) -> Array:
     return np.hstack([columns, null_space(columns.conj().T)])[:, :width]
 
 
-def _split(pair: Array, bond: float) -> tuple[Array, Array]:
+def _split(pair: Array, bond: int | None = None) -> tuple[Array, Array]:
     """Two cores, of which the right one is an isometry from its left leg."""
     left, values, right = np.linalg.svd(pair.reshape(math.prod(pair.shape[:2]), -1), full_matrices=False)
-    kept = int(min(bond, np.count_nonzero(values > _NEGLIGIBLE * values[0])))
+    kept = int(np.count_nonzero(values[:bond] > _NEGLIGIBLE * values[0]))
     return (left * values)[:, :kept].reshape(*pair.shape[:2], kept), right[:kept].reshape(kept, *pair.shape[2:])
 
 

@@ -93,8 +93,10 @@ def summarise(
 def describe(state: TensorTree, encoding: Encoding, settings: Mapping[str, Any]) -> Training:
     """Of a state that was not trained here."""
     generator = np.random.default_rng(0)
+    bonds = judge_state(state, state.sizes, generator)
+    bonds["too_small"] = bonds["too_small"][:0]
     return Training(
-        **judge_state(state, state.sizes, generator) | {"too_small": np.zeros(0, np.int64)},
+        **bonds,
         n_parameters=sum(tensor.size for tensor in state.tensors),
         training_nll=math.nan,
         held_out_nll=None,

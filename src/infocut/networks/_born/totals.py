@@ -2,31 +2,38 @@
 
 import numpy as np
 
-from infocut.data import Array, Bools
+from infocut.data import Array, Bools, Columns
 from infocut.models import Total
+from infocut.networks._cells import cells_of
 from infocut.networks._encoding import Encoding
 from infocut.runtime import Note, first_few, remark, warning
 
+_WIDEST_RANGE = 2**12
 
-def conserved_sum(encoding: Encoding, codes: Array) -> int | None:
+
+def conserved_sum(columns: Columns, encoding: Encoding, codes: Array) -> int | None:
     """The sum that all samples of whole numbers have, if chance cannot explain it."""
     features = encoding.features
-    if codes.min() < 0 or any(
-        each.categories or each.is_binned or each.is_date or each.spread is not None or each.origin for each in features
-    ):
+    if codes.min() < 0 or any(each.categories or each.is_ignored or each.is_date or each.origin for each in features):
         return None
-    values = np.concatenate([each.values for each in features])
-    if (values % 1).any() or np.abs(values).max() > 2**16:
+    sums = np.zeros(columns.n_rows)
+    for values, _, _ in cells_of(columns):
+        if values.dtype.kind == "f" and (values % 1).any():
+            return None
+        sums += values
+    if np.ptp(sums) or columns.n_rows < 2:
         return None
-    sums = np.sum([each.values[own[:64]] for each, own in zip(features, codes, strict=True)], axis=0)
     total = total_of(encoding, round(sums[0]))
-    if np.ptp(sums) or not total.allows(codes).all() or not total.is_evident(codes):
+    # Values that are too many to have a level each would hardly share a sum by chance.
+    return round(sums[0]) if total is None or total.is_evident(codes) else None
+
+
+def total_of(encoding: Encoding, conserved: int) -> Total | None:
+    """None unless the values are small, and each has a level of its own."""
+    features = encoding.features
+    if any(each.is_binned or each.spread is not None or np.ptp(each.values) > _WIDEST_RANGE for each in features):
         return None
-    return round(sums[0])
-
-
-def total_of(encoding: Encoding, conserved: int) -> Total:
-    return Total.of([each.values for each in encoding.features], conserved)
+    return Total.of([each.values for each in features], conserved)
 
 
 def total_note(conserved: int, is_kept: bool) -> Note:

@@ -8,8 +8,8 @@ from sklearn.utils import _safe_indexing
 from infocut.data import Bools, Columns, Floats, Ints, read_weights
 from infocut.networks._cells import grid_columns
 
-# Repeats may reach this many values, or this many times the rows.
-_MOST_VALUES, _MOST_COPIES = 2**25, 4
+# Repeats may reach so many rows and values, or so many times the rows given. More are scaled down to that.
+_MOST_ROWS, _MOST_VALUES, _MOST_COPIES = 2**18, 2**25, 4
 
 
 def repeated(data: Any, columns: Columns, sample_weight: Any) -> tuple[Columns, Ints, Floats]:
@@ -20,7 +20,7 @@ def repeated(data: Any, columns: Columns, sample_weight: Any) -> tuple[Columns, 
     if sample_weight is None:
         return columns, np.arange(columns.n_rows), np.ones(columns.n_rows)
     weights = read_weights(sample_weight, columns.n_rows)
-    most = max(_MOST_COPIES * len(weights), _MOST_VALUES // len(columns))
+    most = max(_MOST_COPIES * len(weights), min(_MOST_ROWS, _MOST_VALUES // len(columns)))
     weights = weights / (weights[weights > 0].mean() if (weights % 1).any() else max(weights.sum() / most, 1))
     counts = np.ceil(weights * (1 - 1e-12)).astype(np.int64)
     rows = np.arange(len(weights)).repeat(counts)
