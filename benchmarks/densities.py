@@ -32,12 +32,9 @@ def _fit_images(name, images, model):
     return np.concatenate([model.sample(16), filled[:16]]) / images.max()
 
 
-def _bits(bond=28):
-    return _fit_images(f"Drawn as bits, bond {bond}", mnist_bits(), BornMachine("tree", bond, max_sweeps=10))
-
-
-def _small_bits():
-    return _bits(14)
+def _bits(bond=28, max_sweeps=10):
+    model = BornMachine("tree", bond, max_sweeps=max_sweeps)
+    return _fit_images(f"Drawn as bits, bond {bond}, {max_sweeps} sweeps", mnist_bits(), model)
 
 
 def _bytes():
@@ -50,7 +47,7 @@ def mnist():
     """Also redraws docs/samples.png."""
     header("MNIST", "Test NLL", "Bits a pixel", "Chow-Liu", "Error of completion", "Seconds", "Peak memory (GB)")
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as fresh:
-        fresh.submit(_small_bits).result()
+        fresh.submit(_bits, 18, 6).result()
         draw(np.concatenate([fresh.submit(case).result() for case in (_bits, _bytes)]))
 
 

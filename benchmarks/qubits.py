@@ -124,7 +124,7 @@ def peer(names=("plants", "baudio"), bond=16, most_seconds=40):
         train, test = data["train"], data["test"]
         theirs = [each for rate in (1e-3, 4e-3) for each in _peer(train, test, bond, rate, most_seconds)]
         ours = []
-        for max_sweeps in (3, 4, 5, 6, 8, 30):
+        for max_sweeps in (1, 2, 3, 5, 30):
             start = time.process_time()
             model = BornMachine(max_bond=bond, max_sweeps=max_sweeps).fit(train)
             ours.append((time.process_time() - start, -model.score(test)))

@@ -1,5 +1,6 @@
 """Conditional MI between regions, and Markov lengths, beside exact values."""
 
+import tempfile
 from functools import partial
 from unittest import mock
 
@@ -145,7 +146,20 @@ def advice():
 
 
 def rydberg():
-    """Also redraws docs/rydberg.png, by the tutorial's command."""
-    flags = "--key rydberg_data --by params --cuts rows --symmetries reflection,rotation --effort quick"
-    arguments = ["compare", str(SHARED / "data" / "rydberg-16x16.npz"), *flags.split()]
-    print(f"{timed(main, [*arguments, '--figure', str(PICTURES / 'rydberg.png')])[1]:.0f} seconds")
+    """Also redraws docs/rydberg.png, as the tutorial does."""
+    from matplotlib.figure import Figure
+
+    command = ["compare", str(SHARED / "data" / "rydberg-16x16.npz"), "--by", "params", "--quiet"]
+    flags = ["--cuts", "rows", "--symmetries", "reflection,rotation", "--effort", "quick"]
+    with tempfile.TemporaryDirectory() as folder:
+        print(f"The tutorial's: {timed(main, [*command, *flags, '-o', f'{folder}/sweep.json'])[1]:.0f} seconds")
+        sweep = infocut.load(f"{folder}/sweep.json")
+    draw_rydberg(sweep, Figure(figsize=(8, 3.2), layout="constrained"))
+    print(f"With default settings: {timed(main, command)[1]:.0f} seconds")
+
+
+def draw_rydberg(sweep, figure):
+    half, reach = figure.subplots(1, 2)
+    sweep.plot(half, "half").set(xlabel="Detuning Δ/Ω", ylim=(-0.2, 2.8))
+    sweep.plot(reach, "reach").set(xlabel="Detuning Δ/Ω", ylim=(-0.6, 0.9))
+    figure.savefig(PICTURES / "rydberg.png", dpi=150)

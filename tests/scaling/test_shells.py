@@ -118,3 +118,10 @@ def test_a_network_reads_a_class_that_shows_only_in_which_neighbours_agree():
     estimate = density.mutual_information(range(16), given=range(16, 40))
     assert abs(estimate.nats) < 0.03
     assert estimate.low < 0 < estimate.high
+
+
+def test_from_few_samples_no_upper_limit_falls_under_0():
+    shells = infocut.scan(
+        fields.ising((10, 10), 0.5).sample(400), "rows", effort="quick", models="shared-network"
+    ).shells
+    assert shells.nats.min() < 0 < shells.high.min()

@@ -225,6 +225,9 @@ class ModelChoice:
             low = nats - math.hypot(below, pull.min(), _UNREAD_SHARE * reading.misfit * question.given.any())
             hidden = min(self.misfit.hidden(each, n_own) for each in (reading, *witnesses))
             high = nats + math.hypot(above, pull.max(), missed + lower * nats, Z_95 * reading.binning_stderr, hidden)
+            if nats < 0 and question.given.any():
+                # From few samples, more to go by makes a network predict worse. That bias is at least this large.
+                high = math.hypot(high - nats, nats)
             overfit = 0 if _is_exact(trial) else _overfit(estimate)
             low, nats = low - overfit, nats - overfit
             if len(self.levels) and trial.is_comparable:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     import polars as pl
     from matplotlib.axes import Axes
 
-_LONG_DECIMAL = re.compile(r"-?\d+\.\d{7,}(e[-+]\d+)?")
+_DECIMAL, _LONGEST_NUMBER = re.compile(r"-?\d+\.\d+(e[-+]\d+)?"), 10
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -216,8 +216,8 @@ def compare(
 
 def _shortened(labels: tuple[str, ...]) -> tuple[str, ...]:
     """For show: long decimals get the fewest digits that tell the labels apart."""
-    for n_digits in range(3, 17):
-        short = tuple(f"{float(each):.{n_digits}g}" if _LONG_DECIMAL.fullmatch(each) else each for each in labels)
+    for n_digits in range(3, 17) if max(map(len, labels)) > _LONGEST_NUMBER else ():
+        short = tuple(f"{float(each):.{n_digits}g}" if _DECIMAL.fullmatch(each) else each for each in labels)
         if len(set(short)) == len(labels):
             return short
     return labels

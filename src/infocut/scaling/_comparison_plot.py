@@ -1,5 +1,6 @@
 """A `Comparison` on a matplotlib axis. Its module imports this one."""
 
+from dataclasses import replace
 from typing import Any
 
 import matplotlib
@@ -19,7 +20,7 @@ _TITLES = {
     "reach": "MI beyond a shell, given it (nats)",
     "markov_length": "Markov length (sites)",
 }
-_MOST_NAMED = 16
+_MOST_NAMED, _MOST_BANDS = 16, 12
 _GREY = "#777777"
 _WIDTH_COLOURS = (BLUE, "#f5821f", "#2a9d6f")
 
@@ -36,6 +37,8 @@ def draw_curves(comparison: Any, ax: Axes) -> None:
     named = []
     for rank, i in enumerate(order):
         curve, n_lines = comparison.curves[i], len(ax.lines)
+        # So many bands would hide the curves.
+        curve = replace(curve, stderr=None, low=None, high=None) if n_curves > _MOST_BANDS else curve
         draw_band(ax, curve.sizes, curve, matplotlib.colors.to_hex(colours[rank]), comparison.labels[i])
         if rank % -(-n_curves // _MOST_NAMED) == 0:
             named.append((ax.lines[n_lines], as_text(comparison._short_labels[i][:40])))
