@@ -225,3 +225,14 @@ def test_threads_do_not_change_the_result(monkeypatch):
     network, _ = fit(samples)
     monkeypatch.setattr(engines, "ThreadPoolExecutor", lambda _: ThreadPoolExecutor(1))
     assert (fit(samples)[0].log_conditionals(samples) == network.log_conditionals(samples)).all()
+
+
+def test_pairs_of_given_features_leave_a_distribution_that_draws_and_pytorch_follow():
+    model = SharedNetwork(effort=0.05).fit(draw((6,), 2, 2000), [[0, 1, 2, 3, 4, 5], [0, 1, 2, 3, 5, 4]])
+    every = np.array(list(itertools.product([0, 1], repeat=6)))
+    logs = model.log_conditionals(every)
+    assert np.exp(logs.sum(axis=2)).sum(axis=1) == pytest.approx(1, abs=1e-4)
+    counts = np.bincount(model.sample(40_000).astype(int) @ 2 ** np.arange(6)[::-1], minlength=64)
+    assert counts / 40_000 == pytest.approx(np.exp(logs[0].sum(axis=1)), abs=0.006)
+    model.device = "cpu:0"
+    assert model.log_conditionals(every) == pytest.approx(logs, abs=1e-4)

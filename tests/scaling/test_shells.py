@@ -120,8 +120,7 @@ def test_a_network_reads_a_class_that_shows_only_in_which_neighbours_agree():
     assert estimate.low < 0 < estimate.high
 
 
-def test_from_few_samples_no_upper_limit_falls_under_0():
-    shells = infocut.scan(
-        fields.ising((10, 10), 0.5).sample(400), "rows", effort="quick", models="shared-network"
-    ).shells
+def test_from_few_samples_no_upper_limit_falls_under_0(shared_data):
+    shots = np.load(shared_data / "rydberg-16x16.npz")["rydberg_data"][:, :, 20].transpose(2, 0, 1)
+    shells = infocut.scan(shots, "rows", effort="quick", models="shared-network").shells
     assert shells.nats.min() < 0 < shells.high.min()

@@ -20,8 +20,8 @@ from infocut.io._text import COMMENT_MARKS, read_text
 from infocut.runtime import InputError, PathLike
 
 _BASIS = re.compile("[XYZ]+", re.IGNORECASE)
-# A row's number, and what parts or quotes the letters.
-_FILLER = re.compile(r"""^\s*\d+|[\s,;|"']""")
+# An I is read, so that training can name it as the fault.
+_LETTERS = re.compile(r"\b[IXYZ]+\b", re.IGNORECASE)
 
 
 def read_shots(paths: Sequence[PathLike], bases: str, settings: dict[str, Any]) -> tuple[Any, Array]:
@@ -39,7 +39,7 @@ def read_shots(paths: Sequence[PathLike], bases: str, settings: dict[str, Any]) 
         return shots, np.concatenate(
             [_for_each(own, length, bases) for own, length in zip(named, lengths, strict=True)]
         )
-    listed = read_bases(Path(bases), settings["encoding"])
+    listed = _read_bases(Path(bases), settings["encoding"])
     if len(listed) == len(sets):
         return shots, listed.repeat(lengths, axis=0)
     if len(listed) > 1 and any(trail and _is_tally(trail[-1][1]) for _, _, trail in sets):
@@ -50,8 +50,8 @@ def read_shots(paths: Sequence[PathLike], bases: str, settings: dict[str, Any]) 
     return shots, _for_each(listed, len(shots), bases)
 
 
-def read_bases(path: Path, encoding: str | None) -> Array:
-    """From an .npy file, a JSON list, or lines of text below any title."""
+def _read_bases(path: Path, encoding: str | None) -> Array:
+    """From an .npy file, a JSON list, or the lines of a text that have such letters."""
     with naming(str(path)):
         if format_of(path, encoding) == "npy":
             return np.atleast_1d(np.load(path, allow_pickle=False))
@@ -59,10 +59,9 @@ def read_bases(path: Path, encoding: str | None) -> Array:
         if text.lstrip().startswith("["):
             return np.array(json.loads(text), str)
     lines = (line for line in text.splitlines() if not line.lstrip().startswith(COMMENT_MARKS))
-    rows = list(filter(None, (_FILLER.sub("", line) for line in lines)))
-    if (first := next((place for place, row in enumerate(rows) if _BASIS.fullmatch(row)), None)) is None:
+    if not (rows := list(filter(None, ("".join(_LETTERS.findall(line)) for line in lines)))):
         raise InputError(f"{path} holds no bases. Give a line of X, Y and Z for each shot.")
-    return np.array(rows[first:])
+    return np.array(rows)
 
 
 def _sets(path: Path, settings: dict[str, Any]) -> list[tuple[Any, Path, list[tuple[str, Any]]]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from infocut.cuts import feature_masks
 from infocut.estimators import Gaussian
@@ -87,7 +88,9 @@ def _middle_shells(measured: Measured, runner: ScanRunner) -> Shells | None:
         return measured.fit.answer(question, lambda: runner.data.for_models, rough_share=_SHELL_SHARE)[0]
 
     samples = runner.data.samples
-    return around.shells(widths, math.prod(samples.shape), ask, {"source": samples.source})
+    # A Gaussian's many small factorisations are quicker on one thread.
+    with threadpool_limits(1):
+        return around.shells(widths, math.prod(samples.shape), ask, {"source": samples.source})
 
 
 def _fit_gaussian(runner: ScanRunner, question: Question, models: tuple[str, ...]) -> tuple[GaussianFit | None, bool]:

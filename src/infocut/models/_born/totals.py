@@ -19,7 +19,8 @@ from infocut.runtime import InputError
 _LEAST_EVIDENCE = 20
 # Each partial sum takes an index. Past so many, an MPS and a tree would be too large to train.
 _MOST_CHARGES = {True: 256, False: 64}
-_NEGLIGIBLE_SHARE = 1e-7
+# A solver leaves errors of about this size outside its sector.
+_NEGLIGIBLE_SHARE = 1e-3
 
 
 @dataclass(frozen=True)

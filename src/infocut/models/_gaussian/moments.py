@@ -42,7 +42,8 @@ class Moments:
             correlation = self.scatter[np.ix_(given, given)] / np.outer(spreads, spreads)
             inverse, rank = linalg.pinvh(correlation, atol=RESIDUAL_SHARE, return_rank=True)
             cross = self.scatter[np.ix_(kept, given)] / spreads
-            scatter = scatter - cross @ inverse @ cross.T
+            # NumPy's products would set its threads against SciPy's.
+            scatter -= linalg.blas.dgemm(1, linalg.blas.dgemm(1, cross, inverse), cross, trans_b=True)
             # Rounding error must not pass for a variable.
             is_left = scatter.diagonal() > RESIDUAL_SHARE * self.scatter.diagonal()[kept]
             scatter *= np.outer(is_left, is_left)

@@ -42,10 +42,14 @@ class Pairs:
         gains[features] = 1 / (spreads[features] + _SPREAD_SHIFT * spreads.mean() + 1e-9)
         return cls(sources.T[: len(PAIRS)], scores.mean(axis=1, keepdims=True), gains[:, None])
 
-    def write(self, scores: Array, products: Array) -> None:
-        standard = (scores - self.means) * self.gains
-        for own, sources in zip(products, self.sources, strict=False):
-            np.clip(standard[:-1] * standard[sources], -_MOST_PRODUCT, _MOST_PRODUCT, out=own[:-1])
+    def products(self, coding: Coding, levels: Array, some: slice) -> Array:
+        """Shape (pairs, features, rows)."""
+        features = np.arange(self.sources.shape[1])[some]
+        own, others = (
+            (coding.scores.take(levels[each]) - self.means[each]) * self.gains[each]
+            for each in (features, self.sources[:, features])
+        )
+        return (own * others).clip(-_MOST_PRODUCT, _MOST_PRODUCT)
 
 
 class Reader:
@@ -111,8 +115,6 @@ class Reader:
         levels = self._coding.levels(codes)
         n_channels = N_NUMBERS + len(PAIRS) if self._pairs else N_NUMBERS * bool(self._has_numbers or self._hints)
         numbers = np.zeros((n_channels, *levels.shape), np.float32)
-        if self._pairs:
-            self._pairs.write(self._coding.scores.take(levels), numbers[PAIRS.start :])
         stretches = np.empty((3 * self._has_numbers, *levels.shape), np.float32)
         room = np.empty((2 * self._has_numbers, *levels.shape), np.float32)
         batch = Batch(levels, np.empty_like(levels), np.empty(levels.shape, np.float32), numbers, stretches)
@@ -131,6 +133,9 @@ class Reader:
         if self._hints:
             hints = batch.numbers[HINTS.start : HINTS.stop, :-1]
             hints[:, some] = self._hints.of(coding.points.take(batch.levels[:-1]), some)
+        if self._pairs:
+            products = self._pairs.products(coding, batch.levels, some)
+            batch.numbers[PAIRS.start :, :-1][: len(products), some] = products
         if not self._has_numbers:
             return
         scores, predictions, precisions, log_scales, residuals, log_sizes = batch.numbers[:N_NUMBERS, some]
