@@ -52,10 +52,17 @@ def _print_opening(curve: ScalingCurve, is_quiet: bool) -> None:
     say(f"Found: {_advice.found(curve)}", "bold")
     say(f"How sure: {_advice.certainty(curve)}")
     if not is_quiet:
-        why, command = _advice.next_step(curve)
-        say(f"Next: {command}", "bold", is_one_line=True)
+        say(f"Next: {_advice.next_step(curve)[1]}", "bold", is_one_line=True)
+    say()
+
+
+def print_closing(result: Any) -> None:
+    """The tables push the opening off the screen, so the command comes again, with its reason."""
+    if isinstance(result, ScalingCurve) and result.sequence is None:
+        why, command = _advice.next_step(result)
         say()
         say(why)
+        say(command, "bold", is_one_line=True)
 
 
 def _print_sequence(curve: ScalingCurve, summary: SequenceSummary) -> None:

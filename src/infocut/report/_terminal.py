@@ -10,6 +10,7 @@ from infocut.runtime import Estimate
 
 def print_result(result: Any, *, is_quiet: bool = False) -> None:
     """The result and its notes. `is_quiet` leaves out the remarks, and the advice on what to run next."""
+    is_measure = isinstance(result, Estimate | IndependenceTest | TransferEntropy | LagSearch)
     if isinstance(result, TransferEntropy | LagSearch):
         say(_measures.headline(result), "bold")
         tabulate(*_measures.table(result))
@@ -28,3 +29,5 @@ def print_result(result: Any, *, is_quiet: bool = False) -> None:
         if not (is_quiet and note.severity == "remark"):
             say()
             say(f"Note: {note}", "" if note.severity == "remark" else "yellow")
+    if not (is_measure or is_quiet):
+        _summaries.print_closing(result)
