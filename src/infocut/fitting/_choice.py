@@ -163,11 +163,10 @@ class ModelChoice:
         A rough answer takes that share of the fit's work.
         """
         fitter = Fitter(samples(), self.question, self.settings)
-        with threadpool_limits(1):
-            best = replace(self.best, model=fitter.model_of(self.best))
         # Where some features are given or left out, the model that best predicts the asked ones answers.
         rivals = () if others or question.asked.all() else self.rivals
         with threadpool_limits(1):
+            best = replace(self.best, model=fitter.model_of(self.best))
             standings = ranked([_asked(own, question, fitter, others, rough_share) for own in (best, *rivals)])
         fittest = standings[0]
         if rivals:

@@ -1,4 +1,4 @@
-"""One merge of a tree of tensors, for Born machines and supervised networks alike. Importing this needs numba.
+"""One merge of a tree of tensors, for supervised networks and in part for Born machines. Importing this needs numba.
 
 A leg's vectors have shape (size, samples).
 """

@@ -14,8 +14,8 @@ def print_result(result: Any, *, is_quiet: bool = False) -> None:
     if isinstance(result, TransferEntropy | LagSearch):
         say(_measures.headline(result), "bold")
         tabulate(*_measures.table(result))
-    elif isinstance(result, Estimate | IndependenceTest):
-        estimate = result if isinstance(result, Estimate) else result.estimate
+    elif is_measure:
+        estimate = getattr(result, "estimate", result)
         say(_measures.value(estimate), "bold")
         say(_measures.basis(estimate))
     else:

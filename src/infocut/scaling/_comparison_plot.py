@@ -34,6 +34,7 @@ def draw_curves(comparison: Any, ax: Axes) -> None:
         if is_graded
         else matplotlib.colormaps["tab10"](range(10))
     )
+    labels = comparison._short_labels
     named = []
     for rank, i in enumerate(order):
         curve, n_lines = comparison.curves[i], len(ax.lines)
@@ -41,7 +42,7 @@ def draw_curves(comparison: Any, ax: Axes) -> None:
         curve = replace(curve, stderr=None, low=None, high=None) if n_curves > _MOST_BANDS else curve
         draw_band(ax, curve.sizes, curve, matplotlib.colors.to_hex(colours[rank]), comparison.labels[i])
         if rank % -(-n_curves // _MOST_NAMED) == 0:
-            named.append((ax.lines[n_lines], as_text(comparison._short_labels[i][:40])))
+            named.append((ax.lines[n_lines], as_text(labels[i][:40])))
     if not all(curve.reliable.all() for curve in comparison.curves):
         named.append((ax.plot([], [], "o", color=_GREY, markerfacecolor="white")[0], "Not reliable"))
     ax.set(xlabel=SIZE_LABELS.get(comparison.curves[0].cuts, "Size of the mask"), ylabel="Mutual information (nats)")

@@ -42,7 +42,8 @@ def judge_bonds(state: TensorTree, allowed: Ints, sites: Sites, generator: np.ra
 def judge_state(state: TensorTree, allowed: Ints, generator: np.random.Generator) -> dict[str, Any]:
     """The same fields for a state with phases, whose own shots stand in for data. Only qubits have Pauli bases."""
     levels = dimensions(state.bases)
-    by_basis = basis_nats(state, generator) if (levels == 2).all() else {}
+    entanglement = state.entanglement()
+    by_basis = basis_nats(state, entanglement, generator) if (levels == 2).all() else {}
     nats = np.max([np.zeros(len(allowed)), *by_basis.values()], axis=0)
     is_limited = (state.sizes >= allowed) & (allowed < state.tree.usable(2**31, levels))
     return {
@@ -52,8 +53,8 @@ def judge_state(state: TensorTree, allowed: Ints, generator: np.random.Generator
         "nats": nats if by_basis else np.full(len(nats), np.nan),
         "least_nats": nats,
         "basis_nats": by_basis,
-        "entanglement": state.entanglement(),
-        "too_small": np.flatnonzero(is_limited & _overflows(state.entanglement() / 0.95, allowed)),
+        "entanglement": entanglement,
+        "too_small": np.flatnonzero(is_limited & _overflows(entanglement / 0.95, allowed)),
         "unused": np.zeros(0, np.int64),
     }
 

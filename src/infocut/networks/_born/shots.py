@@ -101,7 +101,7 @@ def _with_basis(mixture: BornMixture, basis: Array) -> BornMixture:
     return replace(mixture, states=[replace(state, bases=[basis] * len(state.bases))])
 
 
-def basis_nats(state: TensorTree, generator: np.random.Generator) -> dict[str, Floats]:
+def basis_nats(state: TensorTree, entanglement: Floats, generator: np.random.Generator) -> dict[str, Floats]:
     """The MI across each bond of shots in all-X, all-Y and all-Z. None can pass the entanglement (eq. 22)."""
     state = replace(state, bases=[PAULI] * len(state.bases))
     # Each draw costs about its parameters.
@@ -110,7 +110,7 @@ def basis_nats(state: TensorTree, generator: np.random.Generator) -> dict[str, F
     for place, letter in enumerate(LETTERS):
         draws = state.completed(np.full((len(state.bases), n_drawn), -2 - place, np.int16), generator)
         parts = np.array_split(draws, 1 + draws.size // 2**18, axis=1)
-        nats[letter] = np.mean([state.bond_information(part) for part in parts], axis=0).clip(0, state.entanglement())
+        nats[letter] = np.mean([state.bond_information(part) for part in parts], axis=0).clip(0, entanglement)
     return nats
 
 
